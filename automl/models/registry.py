@@ -1,0 +1,25 @@
+"""Every model's name and where its class lives. Nothing here imports a training library."""
+
+from pkgutil import resolve_name
+
+from automl.errors import UserError, suggest
+from automl.models.contract import Model
+
+MODELS = {
+    "lightgbm": "automl.models.lightgbm:LightGBM",
+    "xgboost": "automl.models.xgboost:XGBoost",
+    "catboost": "automl.models.catboost:CatBoost",
+    "random_forest": "automl.models.forest:RandomForest",
+    "extra_trees": "automl.models.forest:ExtraTrees",
+    "linear": "automl.models.linear:Linear",
+}
+
+
+def check_model_name(name: str) -> str:
+    if name not in MODELS:
+        raise UserError(f"There is no model {name!r}. {suggest(name, MODELS)} `automl models` lists them all.")
+    return name
+
+
+def model_class(name: str) -> type[Model]:
+    return resolve_name(MODELS[check_model_name(name)])

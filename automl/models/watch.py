@@ -1,0 +1,134 @@
+"""Early stopping, pruning and the clock: the one place that decides whether a fit goes on."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+CHECKPOINTS = 3
+_PILOT_SHARE = 0.06  # of the allowance: how long a fit runs before its pace is judged
+_PACE_SLACK = 1.15
+
+
+class PrunedError(Exception):
+    """The fit was behind the earlier trials at a checkpoint."""
+
+
+class OutOfTimeError(Exception):
+    """The deadline passed during the fit."""
+
+
+class TooSlowError(Exception):
+    """At its pace, only `share` of the fit would be done within its allowance."""
+
+    def __init__(self, share: float) -> None:
+        self.share = share
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Losses of predictions for the validation rows, whose labels the model never sees."""
+
+    stopping_loss: Callable[[np.ndarray], float]
+    pruning_loss: Callable[[np.ndarray], float]
+    prune_above: Sequence[float] = (math.inf,) * CHECKPOINTS
+
+
+class Watch:
+    """A model calls `begin` once it is set up, and then `step` after each round, epoch or stage.
+
+    Both `step` and `tick` may raise, which ends the fit.
+
+    >>> watch = Watch(steps=3)
+    >>> watch.begin()
+    >>> [watch.step(lambda: np.zeros(1)) for _ in range(3)], watch.best_step
+    ([True, True, False], 3)
+    """
+
+    def __init__(
+        self,
+        steps: int,
+        judge: Judge | None = None,
+        *,
+        allowance: float = math.inf,
+        deadline: float = math.inf,
+        can_cut: Callable[[float], bool] = lambda share: False,
+    ) -> None:
+        self.steps = steps  # the most that will be run
+        self.done = 0
+        self.best_step = 0
+        self.curve: list[float] = []  # the pruning loss at each checkpoint reached
+        self.cut: float | None = None  # the share of the steps kept, if the allowance lowered them
+        self._judge = judge
+        self._allowance = allowance  # seconds
+        self._deadline = deadline  # on time.monotonic
+        self._can_cut = can_cut
+        self._best_loss = math.inf
+        self._first_tick: tuple[float, float] | None = None
+
+    def begin(self, *, patience: int | None = None, checkpoints: Sequence[int] = (), every: int = 1) -> None:
+        """Say how this model is judged.
+
+        With `patience`, every `every`th step is scored, and the fit stops `patience` steps (and a
+        share of those already run) after the best. Without it the last step is the best.
+        `checkpoints` are up to three rising steps at which trials of this model are comparable.
+        """
+        self._patience, self._checkpoints, self._every = patience, list(checkpoints), every
+
+    @property
+    def improved(self) -> bool:
+        """Whether the step just reported is the one to keep so far."""
+        return self.best_step == self.done
+
+    def step(self, predict: Callable[[], np.ndarray]) -> bool:
+        """Report a finished step; return whether to go on. `predict` predicts `Training.valid_x`."""
+        self.done += 1
+        self.tick(0)
+        last = self.done >= self.steps
+        prediction = None
+        if self._judge is None or self._patience is None:
+            self.best_step = self.done
+        elif last or self.done % self._every == 0:
+            prediction = predict()
+            last |= self._has_stalled(self._judge.stopping_loss(prediction), self._patience)
+        while self._judge and self._checkpoints and self._checkpoints[0] <= self.done and not last:
+            prediction = predict() if prediction is None else prediction
+            self._pass_checkpoint(self._judge, prediction)
+        return not last
+
+    def tick(self, share_of_step: float) -> None:
+        """Look at the clock from inside a long step. Call it several times a second."""
+        now = time.monotonic()
+        if now > self._deadline:
+            raise OutOfTimeError
+        progress = self.done + share_of_step
+        if self._first_tick is None:  # the first stretch holds set-up and warm-up, so it sets no pace
+            self._first_tick = (now, progress)
+            return
+        seconds, steps = now - self._first_tick[0], progress - self._first_tick[1]
+        if seconds > _PILOT_SHARE * self._allowance and steps > 0:
+            self._judge_pace(self._allowance * steps / seconds / self.steps)
+
+    def _has_stalled(self, loss: float, patience: int) -> bool:
+        if math.isnan(loss):
+            raise FloatingPointError("the fit diverged: its validation loss is not a number")
+        if loss < self._best_loss or not self.best_step:
+            self._best_loss, self.best_step = loss, self.done
+        return self.done - self.best_step >= patience + self.best_step // 8
+
+    def _pass_checkpoint(self, judge: Judge, prediction: np.ndarray) -> None:
+        del self._checkpoints[0]
+        self.curve.append(judge.pruning_loss(prediction))
+        if self.curve[-1] > judge.prune_above[len(self.curve) - 1]:
+            raise PrunedError
+
+    def _judge_pace(self, share: float) -> None:
+        self._allowance = math.inf  # the length is chosen once
+        if share * _PACE_SLACK >= 1:
+            return
+        if int(self.steps * share) <= self.done or not self._can_cut(share):
+            raise TooSlowError(share)
+        # The steps so far are those of the shorter fit, so it need not start again.
+        self.steps, self.cut = int(self.steps * share), share

@@ -1,0 +1,1 @@
+"""From finished fits to a leaderboard, a blend and a predictor."""

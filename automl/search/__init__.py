@@ -1,0 +1,1 @@
+"""Choosing fits, running them on workers and recording them."""

@@ -1,0 +1,232 @@
+"""Search spaces: YAML in, checked declarations out."""
+
+import math
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator, model_validator
+
+from automl.data.rows import Shape
+from automl.errors import UserError, suggest
+from automl.files import read_yaml, shipped_folder
+from automl.models.contract import Params
+from automl.models.registry import check_model_name
+
+Value = bool | int | float | str | None
+STOP_AT = "stop_at"  # not searched: the step at which a scheduled model's recorded fit ends
+
+
+def _number_if_spelled(value: Any) -> Any:
+    """YAML 1.1 reads `1e-3` as text."""
+    try:
+        return float(value) if isinstance(value, str) and math.isfinite(float(value)) else value
+    except ValueError:
+        return value
+
+
+class _Declaration(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Parameter(_Declaration):
+    """A range (`low`, `high`), a list of `choices`, or, with neither, the constant `default`."""
+
+    default: Value
+    low: int | float | None = None
+    high: int | float | None = None
+    log: bool = False
+    choices: list[Value] | None = None
+    allowed: list[Value] | None = None  # every legal word, where only some are searched
+    when: dict[str, list[Value]] = {}  # the parameter exists only if these earlier ones have such values
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in(cls, given: Any) -> Any:
+        if isinstance(given, list):
+            given = {"choices": given}
+        if not isinstance(given, dict):
+            given = {"default": given}
+        fields = {key: _number_if_spelled(value) for key, value in given.items()}
+        if isinstance(fields.get("choices"), list):
+            fields["choices"] = [_number_if_spelled(choice) for choice in fields["choices"]]
+        for key in fields.keys() - cls.model_fields.keys():
+            raise ValueError(f"there is no key {key!r}. {suggest(key, cls.model_fields)}")
+        choices = fields.get("choices")
+        return {"default": choices[0] if choices and isinstance(choices, list) else fields.get("low")} | fields
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.low is None) != (self.high is None) or (self.low is not None and self.choices is not None):
+            raise ValueError("give both `low` and `high`, or `choices`, or one value")
+        if self.low is not None and self.high is not None:
+            if self.low > self.high:
+                raise ValueError(f"`low` ({self.low}) is above `high` ({self.high}); swap them")
+            if self.log and self.low <= 0:
+                raise ValueError(f"a log range needs `low` above 0, not {self.low}")
+        if self.choices == []:
+            raise ValueError("`choices` is empty; list at least one")
+        return self
+
+    @property
+    def searched(self) -> bool:
+        return self.low is not None or self.choices is not None
+
+    @property
+    def integer(self) -> bool:
+        return all(type(value) is int for value in (self.default, self.low or 0, self.high or 0))
+
+    def nearest(self, value: Value) -> Value:
+        """The value itself if this parameter can take it, else the closest that it can."""
+        if self.low is not None and self.high is not None and isinstance(value, int | float):
+            clipped = min(max(value, self.low), self.high)
+            return round(clipped) if type(self.low) is type(self.high) is int else float(clipped)
+        return value if self.choices is not None and value in self.choices else self.default
+
+    def check_value(self, value: Value) -> None:
+        """Raise if a user's value is not of the kind that this built-in parameter takes."""
+        words = self.allowed or self.choices or [self.default]
+        if type(self.default) not in (int, float):
+            words = [False, True] if isinstance(self.default, bool) else words
+            if value not in words:
+                raise ValueError(f"{value!r} is not one of its values. {suggest(value, words)}")
+        elif type(value) not in ((int,) if self.integer else (int, float)):
+            raise ValueError(f"it takes {'whole numbers' if self.integer else 'numbers'}, not {value!r}")
+        elif self.log and isinstance(value, int | float) and value < 0:
+            raise ValueError(f"it cannot be negative, as {value!r} is")
+
+
+class Config(BaseModel):
+    """A portfolio entry: the values that differ from the defaults, and the tables that it suits."""
+
+    model_config = ConfigDict(extra="allow", frozen=True)
+    tables: dict[Literal["rows", "columns", "categorical", "classes"], tuple[int, int | None]] = {}
+
+    @property
+    def values(self) -> Params:
+        return {name: _number_if_spelled(value) for name, value in (self.model_extra or {}).items()}
+
+    def suits(self, n_rows: int, shape: Shape) -> bool:
+        sizes = {
+            "rows": n_rows,
+            "columns": len(shape.cardinalities),
+            "categorical": len(shape.categorical),
+            "classes": shape.n_classes,
+        }
+        return all(
+            low <= sizes[name] and (high is None or sizes[name] <= high)
+            for name, (low, high) in self.tables.items()
+        )
+
+
+class Space(_Declaration):
+    summary: str = ""
+    params: dict[str, Parameter] = {}
+    portfolio: list[Config] = [Config()]
+
+    @field_validator("portfolio")
+    @classmethod
+    def _never_empty(cls, portfolio: list[Config]) -> list[Config]:
+        return portfolio or [Config()]
+
+    def build(self, choose: Callable[[str, Parameter], Value]) -> Params:
+        """A config, from one choice for each searched parameter whose condition holds."""
+        params: Params = {}
+        for name, parameter in self.params.items():
+            if all(key in params and params[key] in values for key, values in parameter.when.items()):
+                params[name] = choose(name, parameter) if parameter.searched else parameter.default
+        return params
+
+    def complete(self, values: Params) -> Params:
+        """The config of this space that is nearest to `values`, with defaults for the rest."""
+        return self.build(lambda name, parameter: parameter.nearest(values.get(name, parameter.default)))
+
+    def first_configs(self, n_rows: int, shape: Shape) -> list[Params]:
+        configs = [self.complete(entry.values) for entry in self.portfolio if entry.suits(n_rows, shape)]
+        return [config for i, config in enumerate(configs) if config not in configs[:i]]
+
+    def overridden(self, override: "Space") -> "Space":
+        """This space with a user's parameters, and the user's portfolio if there is one."""
+        params = dict(self.params)
+        for name, given in override.params.items():
+            bounds = [bound for bound in (given.low, given.high) if bound is not None]
+            self._check_values(name, [given.default, *bounds, *(given.choices or [])])
+            built_in = self.params[name]
+            update: dict[str, Any] = {"when": given.when or built_in.when, "allowed": built_in.allowed}
+            if bounds and not built_in.integer:
+                update |= {"low": float(bounds[0]), "high": float(bounds[1])}
+            given = given.model_copy(update=update)
+            starts_anywhere = given.searched and given.default in (given.low, *(given.choices or [])[:1])
+            start = given.nearest(built_in.default if starts_anywhere else given.default)
+            params[name] = given.model_copy(update={"default": start})
+        portfolio = override.portfolio if "portfolio" in override.model_fields_set else self.portfolio
+        space = Space(summary=self.summary, params=params, portfolio=portfolio)
+        space.check_references()
+        return space
+
+    def pinned(self, values: Params) -> "Space":
+        """The space whose only config is `values`, with defaults for the rest."""
+        constants = {name: Parameter.model_validate({"default": value}) for name, value in values.items()}
+        stop_at = {STOP_AT: constants.pop(STOP_AT)} if STOP_AT in constants else {}
+        given = self.overridden(Space(params=constants))
+        config = given.complete({})
+        return Space(summary=self.summary, params={n: Parameter(default=v) for n, v in config.items()} | stop_at)
+
+    def check_references(self) -> None:
+        names = list(self.params)
+        for position, (name, parameter) in enumerate(self.params.items()):
+            for key in parameter.when.keys() - names[:position]:
+                raise ValueError(f"{name}: `when` names {key!r}, which is not an earlier parameter")
+        for entry in self.portfolio:
+            for name in entry.values:
+                self._check_values(name, [])
+
+    def _check_values(self, name: str, values: Iterable[Value]) -> None:
+        if name not in self.params:
+            raise ValueError(f"there is no parameter {name!r}. {suggest(name, self.params)}")
+        for value in values:
+            try:
+                self.params[name].check_value(value)
+            except ValueError as error:
+                raise ValueError(f"{name}: {error}") from None
+
+
+def built_in_space(model: str) -> Space:
+    return Space.model_validate(read_yaml(shipped_folder("search_spaces") / f"{check_model_name(model)}.yaml"))
+
+
+def overridden_spaces(path: Path) -> dict[str, Space]:
+    """The spaces that a user's file (model name: space) or folder (MODEL.yaml) changes."""
+    if path.is_dir():
+        overrides = {file.stem: read_yaml(file) for file in sorted(path.glob("*.y*ml"))}
+        if not overrides:
+            raise UserError(f"{path} holds no search space. Name each file after its model: lightgbm.yaml.")
+    else:
+        overrides = read_yaml(path)
+        if "params" in overrides or "portfolio" in overrides:
+            overrides = {path.stem: overrides}
+    return {
+        model: _checked(f"The {model} space in {path}", built_in_space(model).overridden, given, Space.model_validate)
+        for model, given in overrides.items()
+    }
+
+
+def pinned_spaces(configs: dict[str, Params]) -> dict[str, Space]:
+    return {
+        model: _checked(f"The {model} config", built_in_space(model).pinned, values, dict)
+        for model, values in configs.items()
+    }
+
+
+def _checked(subject: str, change: Callable[[Any], Space], given: Any, parse: Callable[[Any], Any]) -> Space:
+    try:
+        return change(parse(given))
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, first["loc"][:3]))
+        cause = first["msg"].removeprefix("Value error, ")
+        if first["type"] == "extra_forbidden":
+            cause = "there is no such key. Parameters go under `params`"
+        raise UserError(f"{subject} is not valid at {key or 'the top'}: {cause.rstrip('.')}.") from None
+    except ValueError as error:
+        raise UserError(f"{subject} is not valid: {error}") from None
