@@ -65,7 +65,11 @@ def _check_structure(text: bytes, path: Path) -> None:
         where = f"{path}, line {event.start_mark.line + 1}"
         if isinstance(event, yaml.AliasEvent):
             raise UserError(f"{where}: YAML aliases are not supported. Write the value out.")
-        if isinstance(event, yaml.NodeEvent) and open_collections and (items := open_collections[-1]) is not None:
+        if (
+            isinstance(event, yaml.NodeEvent)
+            and open_collections
+            and (items := open_collections[-1]) is not None
+        ):
             value = getattr(event, "value", None)
             if len(items) % 2 == 0 and value in items[::2]:
                 raise UserError(f"{where}: the key {value!r} is given twice. Keep one.")
@@ -73,6 +77,8 @@ def _check_structure(text: bytes, path: Path) -> None:
         if isinstance(event, yaml.CollectionStartEvent):
             open_collections.append([] if isinstance(event, yaml.MappingStartEvent) else None)
             if len(open_collections) > MAX_YAML_DEPTH:
-                raise UserError(f"{where}: nested more than {MAX_YAML_DEPTH} deep, the limit for a YAML file.")
+                raise UserError(
+                    f"{where}: nested more than {MAX_YAML_DEPTH} deep, the limit for a YAML file."
+                )
         elif isinstance(event, yaml.CollectionEndEvent):
             open_collections.pop()

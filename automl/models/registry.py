@@ -17,7 +17,9 @@ MODELS = {
 
 def check_model_name(name: str) -> str:
     if name not in MODELS:
-        raise UserError(f"There is no model {name!r}. {suggest(name, MODELS)} `automl models` lists them all.")
+        raise UserError(
+            f"There is no model {name!r}. {suggest(name, MODELS)} `automl models` lists them all."
+        )
     return name
 
 

@@ -35,6 +35,14 @@ class Judge:
     pruning_loss: Callable[[np.ndarray], float]
     prune_above: Sequence[float] = (math.inf,) * CHECKPOINTS
 
+    def after(self, decode: Callable[[np.ndarray], np.ndarray]) -> "Judge":
+        """The same judge, for predictions that must first be decoded."""
+        return Judge(
+            lambda prediction: self.stopping_loss(decode(prediction)),
+            lambda prediction: self.pruning_loss(decode(prediction)),
+            self.prune_above,
+        )
+
 
 class Watch:
     """A model calls `begin` once it is set up, and then `step` after each round, epoch or stage.

@@ -10,11 +10,10 @@ from pydantic import BaseModel, ConfigDict, ValidationError, field_validator, mo
 from automl.data.rows import Shape
 from automl.errors import UserError, suggest
 from automl.files import read_yaml, shipped_folder
-from automl.models.contract import Params
+from automl.models.contract import STOP_AT, Params
 from automl.models.registry import check_model_name
 
 Value = bool | int | float | str | None
-STOP_AT = "stop_at"  # not searched: the step at which a scheduled model's recorded fit ends
 
 
 def _number_if_spelled(value: Any) -> Any:
@@ -53,7 +52,9 @@ class Parameter(_Declaration):
         for key in fields.keys() - cls.model_fields.keys():
             raise ValueError(f"there is no key {key!r}. {suggest(key, cls.model_fields)}")
         choices = fields.get("choices")
-        return {"default": choices[0] if choices and isinstance(choices, list) else fields.get("low")} | fields
+        return {
+            "default": choices[0] if choices and isinstance(choices, list) else fields.get("low")
+        } | fields
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -170,7 +171,9 @@ class Space(_Declaration):
         stop_at = {STOP_AT: constants.pop(STOP_AT)} if STOP_AT in constants else {}
         given = self.overridden(Space(params=constants))
         config = given.complete({})
-        return Space(summary=self.summary, params={n: Parameter(default=v) for n, v in config.items()} | stop_at)
+        return Space(
+            summary=self.summary, params={n: Parameter(default=v) for n, v in config.items()} | stop_at
+        )
 
     def check_references(self) -> None:
         names = list(self.params)
@@ -192,7 +195,9 @@ class Space(_Declaration):
 
 
 def built_in_space(model: str) -> Space:
-    return Space.model_validate(read_yaml(shipped_folder("search_spaces") / f"{check_model_name(model)}.yaml"))
+    return Space.model_validate(
+        read_yaml(shipped_folder("search_spaces") / f"{check_model_name(model)}.yaml")
+    )
 
 
 def overridden_spaces(path: Path) -> dict[str, Space]:
@@ -206,7 +211,9 @@ def overridden_spaces(path: Path) -> dict[str, Space]:
         if "params" in overrides or "portfolio" in overrides:
             overrides = {path.stem: overrides}
     return {
-        model: _checked(f"The {model} space in {path}", built_in_space(model).overridden, given, Space.model_validate)
+        model: _checked(
+            f"The {model} space in {path}", built_in_space(model).overridden, given, Space.model_validate
+        )
         for model, given in overrides.items()
     }
 
