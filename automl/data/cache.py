@@ -1,0 +1,22 @@
+"""Reuse of what several fits on the same rows would each compute."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+def cached(
+    cache: dict[Any, Any], slot: str, make: Callable[[], T], *, variant: Any = None, keep: int = 2
+) -> T:
+    """What `make` returns, computed once. A slot holds its `keep` last used variants, which bounds memory.
+
+    >>> cache = {}
+    >>> cached(cache, "bins", lambda: "first", variant=255), cached(cache, "bins", lambda: "second", variant=255)
+    ('first', 'first')
+    """
+    variants = cache.setdefault(slot, {})
+    variants[variant] = variants.pop(variant) if variant in variants else make()
+    for oldest in list(variants)[:-keep]:
+        del variants[oldest]
+    return variants[variant]

@@ -1,0 +1,16 @@
+summary: Boosted symmetric trees with ordered target statistics for categories
+params:
+  rounds: 1500
+  learning_rate: {low: 0.05, high: 0.25, log: true, default: 0.1}
+  depth: {low: 3, high: 8, default: 6}
+  l2_leaf_reg: {low: 0.1, high: 30.0, log: true, default: 3.0}
+  random_strength: {low: 0.05, high: 3.0, log: true, default: 1.0}
+  subsample: {low: 0.6, high: 1.0, default: 0.8}
+  rsm: {low: 0.3, high: 1.0, default: 0.7}
+  border_count: 254
+  one_hot_max_size: {choices: [16, 64], default: 64}
+  max_ctr_complexity: 1
+  leaf_estimation_iterations: 1
+portfolio:
+  - {}
+  - {depth: 4}

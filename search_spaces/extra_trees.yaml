@@ -1,0 +1,10 @@
+summary: An average of deep trees with random thresholds
+params:
+  trees: 100
+  max_features: {low: 0.1, high: 1.0, default: 0.5}
+  min_samples_leaf: {low: 1, high: 30, log: true, default: 2}
+  max_samples: {low: 0.5, high: 1.0, default: 1.0}
+  max_rows: 100000
+portfolio:
+  - {}
+  - {min_samples_leaf: 1}

@@ -1,0 +1,10 @@
+summary: An average of deep trees, each grown on a bootstrap sample
+params:
+  trees: 100
+  max_features: {low: 0.05, high: 0.8, log: true, default: 0.3}
+  min_samples_leaf: {low: 1, high: 30, log: true, default: 3}
+  max_samples: {low: 0.4, high: 1.0, default: 0.8}
+  max_rows: 100000
+portfolio:
+  - {}
+  - {min_samples_leaf: 1}
