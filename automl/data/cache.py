@@ -12,8 +12,8 @@ def cached(
     """What `make` returns, computed once. A slot holds its `keep` last used variants, which bounds memory.
 
     >>> cache = {}
-    >>> cached(cache, "bins", lambda: "first", variant=255), cached(cache, "bins", lambda: "second", variant=255)
-    ('first', 'first')
+    >>> [cached(cache, "bins", lambda: word, variant=255) for word in ("first", "second")]
+    ['first', 'first']
     """
     variants = cache.setdefault(slot, {})
     variants[variant] = variants.pop(variant) if variant in variants else make()

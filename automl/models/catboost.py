@@ -1,6 +1,7 @@
 """CatBoost, which runs its own loop and so reports to the watch through a callback."""
 
 import tempfile
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -10,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from automl.data.cache import cached
-from automl.data.rows import Rows, Shape
+from automl.data.rows import Shape
 from automl.models.boosting import BoostedTrees, begin_rounds
 from automl.models.contract import Params, State, Training
 from automl.models.links import from_scores
@@ -22,7 +23,6 @@ _PASSED_ON = (
     "random_strength",
     "subsample",
     "rsm",
-    "border_count",
     "one_hot_max_size",
     "max_ctr_complexity",
     "leaf_estimation_iterations",
@@ -36,8 +36,10 @@ class CatBoost(BoostedTrees):
 
     @classmethod
     def fit(cls, training: Training) -> Self:
-        rows, shape, valid_x = training.rows, training.shape, training.valid_x
-        pool = cached(training.cache, "catboost", lambda: _training_pool(rows, shape))
+        shape, valid_x = training.shape, training.valid_x
+        pool = cached(
+            training.cache, "catboost", lambda: _bin(training), variant=training.params["border_count"]
+        )
         reporter = _Reporter(training)
         booster = cb.CatBoost(
             _options(training) | ({} if valid_x is None else {"eval_metric": reporter.metric})
@@ -45,7 +47,9 @@ class CatBoost(BoostedTrees):
         # CatBoost insists on validation labels, and on their varying; these are never scored.
         valid = None if valid_x is None else _pool(valid_x, shape, label=np.arange(len(valid_x)) % 2)
         begin_rounds(training)
-        booster.fit(pool, eval_set=valid, callbacks=[reporter])
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Can't optimi?ze method")  # it tries to compile our metric
+            booster.fit(pool, eval_set=valid, callbacks=[reporter])
         if reporter.error:
             raise reporter.error
         booster.shrink(training.watch.best_step)
@@ -69,11 +73,16 @@ class CatBoost(BoostedTrees):
 class _ScoreTap:
     """A metric that only copies out the running validation scores."""
 
-    def __init__(self) -> None:
+    def __init__(self, n_rows: int) -> None:
+        self._n_rows = n_rows
         self.scores = np.empty(0)
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self  # CatBoost copies its parameters
+
     def evaluate(self, approxes: Any, target: Any, weight: Any) -> tuple[float, float]:
-        self.scores = np.array(approxes).T
+        if len(target) == self._n_rows:  # each round shows the training rows first
+            self.scores = np.array(approxes).T
         return 0.0, 1.0
 
     def is_max_optimal(self) -> bool:
@@ -85,7 +94,7 @@ class _ScoreTap:
 
 class _Reporter:
     def __init__(self, training: Training) -> None:
-        self.metric = _ScoreTap()
+        self.metric = _ScoreTap(0 if training.valid_x is None else len(training.valid_x))
         self.error: Exception | None = None  # raised inside CatBoost, it would lose its type
         self._training = training
 
@@ -109,14 +118,21 @@ def _pool(x: np.ndarray, shape: Shape, **targets: Any) -> cb.Pool:
     return cb.Pool(pd.DataFrame(columns), cat_features=shape.categorical, thread_count=1, **targets)
 
 
-def _training_pool(rows: Rows, shape: Shape) -> cb.Pool:
-    return _pool(rows.x, shape, label=rows.y, weight=rows.weight)
+def _bin(training: Training) -> cb.Pool:
+    rows, x = training.rows, training.rows.x
+    if ((x == x[0]) | (np.isnan(x) & np.isnan(x[0]))).all():  # CatBoost refuses rows that are all alike
+        x = x.copy()
+        x[0] = np.where(np.isnan(x[0]), 0, np.nan)
+    pool = _pool(x, training.shape, label=rows.y, weight=rows.weight)
+    pool.quantize(border_count=training.params["border_count"], random_seed=0)
+    return pool
 
 
 def _options(training: Training) -> dict[str, Any]:
     return {name: training.params[name] for name in _PASSED_ON} | {
         "loss_function": {0: "RMSE", 2: "Logloss"}.get(training.shape.n_classes, "MultiClass"),
         "iterations": training.watch.steps,
+        "boost_from_average": training.shape.n_classes <= 2,
         "boosting_type": "Plain",
         "bootstrap_type": "Bernoulli",
         "counter_calc_method": "SkipTest",  # by default, validation rows are counted too

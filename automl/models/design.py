@@ -46,7 +46,7 @@ class Design:
     def _block(self, x: np.ndarray) -> sparse.csr_array:
         numbers, codes = x[:, self.numeric], self.levels.transform(x)
         missing = np.isnan(numbers)
-        # Every row has the same slots, each holding one term and its value. A missing number's holds its flag.
+        # Every row has the same slots, each with one term and its value. A missing number's has its flag.
         terms = [np.zeros(len(x)), 1 + 2 * np.arange(len(self.numeric)) + missing]
         values = [np.ones(len(x)), np.where(missing, 1, self.scaler.transform(numbers))]
         n_terms = 1 + 2 * len(self.numeric)

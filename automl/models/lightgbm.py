@@ -16,7 +16,7 @@ from automl.models.linear import Linear, linear_start
 from automl.models.links import from_scores
 
 _MOST_LEVELS = 4096  # a split stores one bit for each code up to its largest
-_QUIET_ONE_THREAD = {"verbosity": -1, "num_threads": 1}
+_QUIET_ONE_THREAD: dict[str, Any] = {"verbosity": -1, "num_threads": 1}
 _PASSED_ON = (
     "learning_rate",
     "num_leaves",
@@ -59,7 +59,7 @@ class LightGBM(BoostedTrees):
         )
         booster = lgb.Booster(_options(training), binned)
         if (x := training.valid_x) is not None:
-            offsets = start.scores(x) if start else None
+            offsets = _offsets(start, x)
             valid = lgb.Dataset(
                 levels.transform(x), reference=binned, init_score=offsets, params=binned.params
             )
@@ -99,12 +99,16 @@ def _bin(training: Training, start: Linear | None) -> tuple[Levels, lgb.Dataset]
         levels.transform(rows.x),
         rows.y,
         weight=rows.weight,
-        init_score=start.scores(rows.x) if start else None,
+        init_score=_offsets(start, rows.x),
         categorical_feature=training.shape.categorical,
         # The filter would tie the bins to one `min_data_in_leaf`.
         params={"max_bin": training.params["max_bin"], "feature_pre_filter": False} | _QUIET_ONE_THREAD,
     )
     return levels, binned.construct()
+
+
+def _offsets(start: Linear | None, x: np.ndarray) -> np.ndarray | None:
+    return start.scores(x).ravel(order="F") if start else None  # class by class
 
 
 def _options(training: Training) -> dict[str, Any]:

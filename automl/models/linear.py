@@ -42,12 +42,12 @@ class Linear(Model):
         design, terms = cached(training.cache, "linear", expand, variant=knots, keep=1)
         loss = _Loss(terms, rows, shape, training.params["l2"])
 
-        def model(point: np.ndarray) -> Self:
-            return cls(design, loss.weights(point), shape.n_classes)
+        def predict(point: np.ndarray) -> np.ndarray:
+            return cls(design, loss.weights(point), shape.n_classes).predict(np.asarray(training.valid_x))
 
         def report(point: np.ndarray) -> None:
             clock.tick(0)
-            if not watch.step(lambda: model(point).predict(np.asarray(training.valid_x))):
+            if not watch.step(lambda: predict(point)):
                 raise StopIteration
 
         watch.begin(checkpoints=_CHECKPOINTS)
@@ -55,8 +55,8 @@ class Linear(Model):
         options = {"maxiter": watch.steps, "ftol": 1e-8, "gtol": 1e-6}
         point = minimize(loss, origin, jac=True, method="L-BFGS-B", callback=report, options=options).x
         if not watch.done:  # the origin was already the optimum
-            watch.step(lambda: model(point).predict(np.asarray(training.valid_x)))
-        return model(point)
+            watch.step(lambda: predict(point))
+        return cls(design, loss.weights(point), shape.n_classes)
 
     def scores(self, x: np.ndarray) -> np.ndarray:
         """Raw scores (n_rows, n_outputs)."""

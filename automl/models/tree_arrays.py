@@ -62,7 +62,9 @@ class Trees:
         """The total over the trees of each row's leaves, (n_rows, n_outputs)."""
         total = np.zeros((len(x), n_outputs))
         _add_leaves(
-            np.require(x, np.float32, "CW"), total, *(getattr(self, field.name) for field in fields(self))
+            np.require(x, np.float32, ["C", "W"]),
+            total,
+            *(getattr(self, field.name) for field in fields(self)),
         )
         return total
 
