@@ -1,0 +1,315 @@
+"""A frame's columns, readable as numbers, moments or categories whatever type they were stored in."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from automl.data.dates import Moments, Order
+from automl.data.limits import check_cell
+from automl.data.names import quoted
+from automl.data.numbers import Mark, Numerals, matches
+from automl.errors import UserError
+
+UNTYPED = "automl_untyped"  # a key of DataFrame.attrs: the file's format has no column types
+
+# These mean missing in any column. The words below are values in a text column: None is a severity.
+_NO_VALUE = ("", "?", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
+_NO_NUMBER = pa.array(
+    ["na", "n/a", "n.a.", "nan", "-nan", "nat", "<na>", "null", "none", "-", "--", ".", "\\n"]
+)
+_PLAIN_OBJECTS = ("string", "floating", "boolean", "empty")
+_TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_EVIDENCE_ROWS = 1000
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """What the user said about how values are written."""
+
+    missing: tuple[str, ...] = ()
+    decimal: Mark | None = None
+    date_order: Order | None = None
+
+
+@dataclass(frozen=True)
+class Reading:
+    values: np.ndarray  # (n_rows,) float64; NaN where missing or unreadable
+    unreadable: np.ndarray  # positions of the filled cells that gave no value
+    style: str | None = None  # the decimal mark or the date order, where the text showed one
+
+
+def tidy(texts: pa.Array) -> pa.Array:
+    """Without padding, doubled spaces or differences of Unicode form."""
+    if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
+        texts = pa.array(pd.Series(texts.to_pylist(), dtype=object).str.normalize("NFKC"), texts.type)
+        texts = pc.replace_substring_regex(texts, r"[\x{200B}\x{FEFF}]", "")
+    if matches(texts, r"\s\s|[\t\r\n]").any():
+        texts = pc.replace_substring_regex(texts, r"\s+", " ")
+    return pc.utf8_trim_whitespace(texts)
+
+
+def as_arrow(series: pd.Series) -> pa.Array:
+    if pd.api.types.is_complex_dtype(series.dtype):
+        raise UserError(f"Complex data not supported: column {quoted(series.name)} holds complex numbers.")
+    if isinstance(series.dtype, pd.CategoricalDtype | pd.SparseDtype | pd.PeriodDtype | pd.IntervalDtype):
+        series = series.astype(object)
+    if series.dtype == object and pd.api.types.infer_dtype(series) not in _PLAIN_OBJECTS:
+        series = series.map(_spelled, na_action="ignore")
+    array = pa.array(series, from_pandas=True)
+    array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+    if pa.types.is_dictionary(array.type):
+        return array.dictionary_decode()
+    if pa.types.is_nested(array.type):
+        return pa.array(
+            [None if cell is None else str(cell) for cell in array.to_pylist()], pa.large_string()
+        )
+    return array
+
+
+def _spelled(cell: object) -> str:
+    return cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
+
+
+class Table:
+    """Some rows of a frame."""
+
+    def __init__(self, frame: pd.DataFrame, conventions: Conventions, rows: np.ndarray | None = None) -> None:
+        self.frame, self.conventions, self.rows = frame, conventions, rows
+
+    def __len__(self) -> int:
+        return len(self.frame if self.rows is None else self.rows)
+
+    def __getitem__(self, name: str) -> "Cells":
+        return Cells(self.frame[name], self)
+
+    def take(self, positions: np.ndarray) -> "Table":
+        return Table(self.frame, self.conventions, positions if self.rows is None else self.rows[positions])
+
+    def row_number(self, position: int) -> int:
+        return int(position if self.rows is None else self.rows[position]) + 1
+
+    @cached_property
+    def missing_texts(self) -> pa.Array:
+        return pc.utf8_lower(tidy(pa.array([*_NO_VALUE, *self.conventions.missing], pa.large_string())))
+
+    @cached_property
+    def missing_numbers(self) -> np.ndarray:
+        if not self.conventions.missing:
+            return np.empty(0)
+        return Numerals(self.missing_texts).read(self.conventions.decimal or ".")
+
+    @cached_property
+    def evident_mark(self) -> Mark | None:
+        """The decimal mark on which the columns of numbers agree."""
+        numerals = (cells.numerals for cells in self._text_samples())
+        marks = {each.evident_mark for each in numerals if 2 * each.readable.sum() > len(each.readable)} - {
+            None
+        }
+        return marks.pop() if len(marks) == 1 else None
+
+    @cached_property
+    def evident_order(self) -> Order | None:
+        orders = {cells.moments.evident_order for cells in self._text_samples()} - {None}
+        return orders.pop() if len(orders) == 1 else None
+
+    def _text_samples(self) -> list["Cells"]:
+        sample = self.sample(_EVIDENCE_ROWS)
+        return [cells for name in self.frame.columns if (cells := sample[name]).is_text]
+
+    def sample(self, n_rows: int) -> "Table":
+        return self.take(np.linspace(0, len(self) - 1, min(n_rows, len(self))).astype(np.int64))
+
+
+class Cells:
+    """One column. Text is parsed once for each distinct spelling."""
+
+    def __init__(self, series: pd.Series, table: Table) -> None:
+        self.name, self.table = str(series.name), table
+        self.is_declared_category = isinstance(series.dtype, pd.CategoricalDtype)
+        self._series = series
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    @cached_property
+    def _array(self) -> pa.Array:
+        array = as_arrow(self._series)
+        if pa.types.is_float16(array.type):
+            array = array.cast(pa.float32())
+        return array if self.table.rows is None else array.take(self.table.rows)
+
+    @cached_property
+    def is_number(self) -> bool:
+        dtype = self._series.dtype
+        if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
+            return True
+        kind = self._array.type
+        checks = (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_duration)
+        return any(check(kind) for check in checks)
+
+    @property
+    def is_moment(self) -> bool:
+        return not self.is_number and pa.types.is_timestamp(self._array.type)
+
+    @property
+    def is_text(self) -> bool:
+        return not (self.is_number or self.is_moment)
+
+    @property
+    def is_declared_text(self) -> bool:
+        """Whether the source could have stored numbers here, and stored text."""
+        return not self.table.frame.attrs.get(UNTYPED) and pd.api.types.infer_dtype(self._series) == "string"
+
+    def sample(self, n_rows: int) -> "Cells":
+        return self if len(self) <= n_rows else Cells(self._series, self.table.sample(n_rows))
+
+    @cached_property
+    def _distinct(self) -> tuple[pa.Array, np.ndarray]:
+        encoded = pc.dictionary_encode(self._array)
+        spellings = encoded.dictionary.cast(pa.large_string())
+        check_cell(pc.max(pc.binary_length(spellings)).as_py() or 0, f"column {quoted(self.name)}")
+        spellings = tidy(spellings)
+        lower = pc.utf8_lower(spellings)
+        filled = ~pc.is_in(lower, self.table.missing_texts).to_numpy(zero_copy_only=False)
+        if self.is_number:
+            filled &= ~matches(lower, "nan")
+        if len(self.table.missing_numbers):
+            numbers = Numerals(lower).read(self.table.conventions.decimal or ".")
+            filled &= ~np.isin(numbers, self.table.missing_numbers)
+        renumbered = np.append(np.where(filled, np.cumsum(filled) - 1, -1), -1).astype(np.int32)
+        return spellings.filter(filled), renumbered[encoded.indices.fill_null(-1).to_numpy()]
+
+    @property
+    def spellings(self) -> pa.Array:
+        """The tidied texts of the filled cells, nearly free of repeats."""
+        return self._distinct[0]
+
+    @property
+    def index(self) -> np.ndarray:
+        """For each row its place in `spellings`, or -1 where it is missing."""
+        return self._distinct[1]
+
+    @cached_property
+    def lower(self) -> pa.Array:
+        return pc.utf8_lower(self.spellings)
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """Rows for each of `spellings`."""
+        return np.bincount(self.index + 1, minlength=len(self.spellings) + 1)[1:]
+
+    @cached_property
+    def means_no_number(self) -> np.ndarray:
+        """For each of `spellings`, whether it is a word such as NA."""
+        return pc.is_in(self.lower, _NO_NUMBER).to_numpy(zero_copy_only=False)
+
+    @property
+    def has_leading_zeros(self) -> bool:
+        """Whether a cell looks like 007, which no quantity does."""
+        texts = self._array.cast(pa.large_string())
+        suspects = texts.filter(pc.or_(pc.starts_with(texts, "0"), pc.starts_with(texts, " ")))
+        return bool(matches(suspects, r"^ *0\d+ *$").any())
+
+    @cached_property
+    def numerals(self) -> Numerals:
+        return Numerals(self.lower)
+
+    @cached_property
+    def moments(self) -> Moments:
+        return Moments(self.lower)
+
+    def objects(self) -> np.ndarray:
+        """The cells as they were given."""
+        objects = self._series.to_numpy(dtype=object)
+        return objects if self.table.rows is None else objects[self.table.rows]
+
+    def cell(self, position: int) -> str:
+        return str(self._array[int(position)].as_py())
+
+    def spread(self, per_spelling: np.ndarray, missing: float = np.nan) -> np.ndarray:
+        """One value for each row, from one for each of `spellings`."""
+        return np.append(per_spelling, missing)[self.index]
+
+    def reading(self, per_spelling: np.ndarray, style: str | None = None) -> Reading:
+        unreadable = np.isnan(per_spelling) & ~self.means_no_number
+        return Reading(self.spread(per_spelling), np.flatnonzero(self.spread(unreadable, False)), style)
+
+    @cached_property
+    def plain_numbers(self) -> np.ndarray | None:
+        """The quick way: the values, if they are stored as numbers or written as a program would."""
+        dtype = self._series.dtype
+        if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
+            values = self._series.to_numpy()
+            return (values if self.table.rows is None else values[self.table.rows]).astype(np.float64)
+        if not self.is_text:
+            return self._ticks()
+        if self.table.conventions.decimal == ",":
+            return None
+        try:
+            self._array[:20].cast(pa.float64())  # a failing cast costs as much as the whole column
+            values = self._array.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            return None
+        return None if self._dots_may_group(values) else values
+
+    def _ticks(self) -> np.ndarray:
+        array, per_second = self._array, _TICKS_PER_SECOND.get(getattr(self._array.type, "unit", ""))
+        if per_second is None:
+            return array.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+        seconds, rest = np.divmod(array.cast(pa.int64()).fill_null(0).to_numpy(), per_second)
+        return np.where(array.is_null().to_numpy(zero_copy_only=False), np.nan, seconds + rest / per_second)
+
+    def _dots_may_group(self, values: np.ndarray) -> bool:
+        """Whether every dot is followed by three digits, as in 1.234."""
+        if not (np.floor(values) < values).any() and not pc.any(pc.match_substring(self._array, ".")).as_py():
+            return False
+        return all(
+            pc.all(pc.match_substring_regex(part, r"^[+-]?(\d+|[1-9]\d{0,2}\.\d{3})$"), min_count=0).as_py()
+            for part in (self._array[:20], self._array)
+        )
+
+    def numbers(self, trained: Mark | None = None) -> Reading:
+        """`trained` is the decimal mark of the training rows. It settles what this table leaves open."""
+        if (values := self.plain_numbers) is not None:
+            reading = Reading(values, np.empty(0, np.int64))
+        else:
+            mark = self._decimal_mark(trained)
+            reading = self.reading(self.numerals.read(mark or "."), mark)
+        if len(self.table.missing_numbers):
+            values = np.where(np.isin(reading.values, self.table.missing_numbers), np.nan, reading.values)
+            return Reading(values, reading.unreadable, reading.style)
+        return reading
+
+    def _decimal_mark(self, trained: Mark | None) -> Mark | None:
+        numerals = self.numerals
+        if mark := numerals.evident_mark or self.table.conventions.decimal:
+            return mark
+        example = numerals.ambiguous(",")
+        if example is None and numerals.ambiguous(".") is None:
+            return None
+        if mark := self.table.evident_mark or trained:
+            return mark
+        if example is None or numerals.has_bare_hundreds:
+            return "."
+        raise UserError(
+            f"In column {quoted(self.name)}, the comma in {quoted(example)} may mark decimals or thousands. "
+            "Pass --decimal , for decimals or --decimal . for thousands."
+        )
+
+    def seconds(self, trained: Order | None = None) -> Reading:
+        """Seconds since 1970 in UTC, or since midnight. `trained` is the order of the training rows."""
+        if self.is_moment:
+            return Reading(self._ticks(), np.empty(0, np.int64))
+        order = self.moments.evident_order
+        if order is None and (example := self.moments.ambiguous):
+            order = self.table.conventions.date_order or self.table.evident_order or trained
+            if order is None:
+                raise UserError(
+                    f"In column {quoted(self.name)}, {quoted(example)} may have the day or the month first. "
+                    "Pass --date-order dmy or --date-order mdy, or write dates as 2024-12-31."
+                )
+        return self.reading(self.moments.read(order or "dmy"), order)

@@ -1,0 +1,198 @@
+"""The kinds of column. Each is fitted once on training rows, and then encodes any rows alike."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from automl.data import text
+from automl.data.cells import Cells, Reading
+from automl.data.dates import DAY
+from automl.data.limits import MAX_CATEGORIES
+from automl.data.names import quoted
+from automl.data.numbers import matches
+from automl.errors import UserError
+
+TRUE_WORDS = ("true", "yes", "t", "y", "1")
+FALSE_WORDS = ("false", "no", "f", "n", "0")
+_LARGEST = 1e30  # leaves the models room below float32's limit
+_NONE = np.empty(0, np.int64)
+
+
+@dataclass(frozen=True)
+class Encoded:
+    values: np.ndarray  # (n_rows, n_encoded_columns)
+    lost: np.ndarray  # positions of the filled cells that became missing
+
+
+def category_keys(cells: Cells, keep_case: bool = False) -> pa.Array:
+    """For each spelling, the text that names its category. 1 and 1.0 share one; 7 and 007 do not."""
+    keys = cells.spellings if keep_case else cells.lower
+    if cells.is_number and matches(keys, r"e\+").any():
+        keys = pa.array([f"{float(key):.0f}" if "e+" in key else key for key in keys.to_pylist()], keys.type)
+    if matches(keys, r"^-?\d+[.,]\d+$").any():
+        keys = pc.replace_substring_regex(keys, r"^(-?\d+),(\d\d?|\d{4,})$", r"\1.\2")
+        keys = pc.replace_substring_regex(keys, r"^(-?\d+)\.0+$", r"\1")
+    if cells.is_moment:
+        keys = pc.replace_substring_regex(keys, r"( 00:00:00)?(\.0+)?$", "")
+    return keys
+
+
+def _centre(ordered: np.ndarray) -> float:
+    """What to subtract from sorted values so that float32 tells them apart, such as 1e9 + 1 and 1e9 + 2."""
+    if not len(ordered):
+        return 0.0
+    low, middle, high = (float(ordered[len(ordered) * quarter // 4]) for quarter in (1, 2, 3))
+    spread = high - low or float(ordered[-1]) - float(ordered[0])
+    return middle if abs(middle) > 1000 * spread > 0 else 0.0
+
+
+@dataclass(frozen=True)
+class NumberColumn:
+    kind: ClassVar[str] = "number"
+    cardinalities: ClassVar[tuple[int, ...]] = (0,)
+    name: str
+    decimal: Any = None
+    offset: float = 0.0
+    scale: float = 1.0
+
+    @classmethod
+    def fit(cls, name: str, ordered: np.ndarray, decimal: str | None) -> "NumberColumn":
+        """`ordered` holds the finite training values, sorted."""
+        offset = _centre(ordered)
+        sizes = np.abs(ordered[:: len(ordered) // 64 + 1] - offset)
+        size = float(np.sort(sizes[sizes > 0])[np.count_nonzero(sizes) // 2]) if sizes.any() else 1.0
+        return cls(name, decimal, offset, 1.0 if 1e-20 < size < 1e20 else size)
+
+    def encode(self, cells: Cells) -> Encoded:
+        return self.encode_reading(cells.numbers(self.decimal))
+
+    def encode_reading(self, reading: Reading) -> Encoded:
+        values, lost = reading.values, reading.unreadable
+        if (infinite := np.isinf(values)).any():
+            values, lost = np.where(infinite, np.nan, values), np.union1d(lost, np.flatnonzero(infinite))
+        if self.offset or self.scale != 1:
+            with np.errstate(over="ignore"):
+                values = (values - self.offset) / self.scale
+        return Encoded(values.clip(-_LARGEST, _LARGEST)[:, None], lost)
+
+
+@dataclass(frozen=True)
+class BooleanColumn:
+    kind: ClassVar[str] = "boolean"
+    cardinalities: ClassVar[tuple[int, ...]] = (0,)
+    name: str
+
+    def encode(self, cells: Cells) -> Encoded:
+        truth = dict.fromkeys(TRUE_WORDS, 1.0) | dict.fromkeys(FALSE_WORDS, 0.0)
+        reading = cells.reading(
+            np.array([truth.get(key, np.nan) for key in category_keys(cells).to_pylist()])
+        )
+        return Encoded(reading.values[:, None], reading.unreadable)
+
+
+@dataclass(frozen=True)
+class CategoryColumn:
+    kind: ClassVar[str] = "category"
+    name: str
+    levels: list[str]  # sorted; the code of a category is its place
+    keep_case: bool = False
+
+    @classmethod
+    def fit(cls, cells: Cells, keep_case: bool = False) -> "CategoryColumn":
+        levels = pc.unique(category_keys(cells, keep_case))
+        if len(levels) > MAX_CATEGORIES:
+            raise UserError(
+                f"Column {quoted(cells.name)} has {len(levels):,} categories; the limit is {MAX_CATEGORIES:,}. "
+                "Leave it out with --drop."
+            )
+        return cls(cells.name, levels.sort().to_pylist(), keep_case)
+
+    @property
+    def cardinalities(self) -> tuple[int, ...]:
+        return (max(len(self.levels), 1),)
+
+    @cached_property
+    def _codes(self) -> dict[str, int]:
+        return {level: code for code, level in enumerate(self.levels)}
+
+    def encode(self, cells: Cells) -> Encoded:
+        codes, keys = self._codes, category_keys(cells, self.keep_case).to_pylist()
+        reading = cells.reading(np.array([codes.get(key, np.nan) for key in keys], np.float64))
+        return Encoded(reading.values[:, None], reading.unreadable)
+
+
+def _date_parts(seconds: np.ndarray, origin: float) -> dict[str, np.ndarray]:
+    days = np.floor(seconds / DAY).astype(np.int64)
+    dates = days.astype("M8[D]")
+    months = dates.astype("M8[M]")
+    return {
+        "days": (seconds - origin) / DAY,
+        "month": months.astype(np.int64) % 12 + 1,
+        "day_of_year": (dates - dates.astype("M8[Y]")).astype(np.int64) + 1,
+        "day_of_month": (dates - months).astype(np.int64) + 1,
+        "weekday": (days + 3) % 7,
+        "hour": (seconds - days * DAY) / 3600,
+    }
+
+
+@dataclass(frozen=True)
+class DateColumn:
+    kind: ClassVar[str] = "date"
+    name: str
+    order: Any
+    origin: float  # in seconds; float32 would round seconds since 1970 to two minutes
+    parts: list[str]
+
+    @classmethod
+    def fit(cls, cells: Cells) -> "DateColumn":
+        reading = cells.seconds()
+        seconds = np.unique(reading.values[np.isfinite(reading.values)])
+        origin = float(seconds[len(seconds) // 2]) if len(seconds) else 0.0
+        varying = [
+            part for part, values in _date_parts(seconds, origin).items() if (values != values[:1]).any()
+        ]
+        return cls(cells.name, reading.style, origin, ["days"] if len(varying) < 3 else varying)
+
+    @property
+    def cardinalities(self) -> tuple[int, ...]:
+        return (0,) * len(self.parts)
+
+    def encode(self, cells: Cells) -> Encoded:
+        reading = cells.seconds(self.order)
+        parts = _date_parts(np.nan_to_num(reading.values), self.origin)
+        values = np.stack([parts[part] for part in self.parts], axis=1, dtype=np.float32)
+        values[np.isnan(reading.values)] = np.nan
+        return Encoded(values, reading.unreadable)
+
+
+@dataclass(frozen=True)
+class TextColumn:
+    kind: ClassVar[str] = "text"
+    name: str
+    terms: np.ndarray
+    rarity: np.ndarray
+    loadings: np.ndarray
+
+    @classmethod
+    def fit(cls, cells: Cells) -> "TextColumn":
+        return cls(cells.name, *text.fit_terms(cells.lower))
+
+    @property
+    def cardinalities(self) -> tuple[int, ...]:
+        return (0,) * (self.loadings.shape[1] + 1)
+
+    def encode(self, cells: Cells) -> Encoded:
+        values = np.full((len(cells.lower) + 1, len(self.cardinalities)), np.nan, np.float32)
+        values[:-1, :-1] = text.project(cells.lower, self.terms, self.rarity, self.loadings)
+        values[:-1, -1] = pc.utf8_length(cells.lower).to_numpy()
+        return Encoded(values[cells.index], _NONE)
+
+
+Column = NumberColumn | BooleanColumn | CategoryColumn | DateColumn | TextColumn
+KINDS: dict[str, Any] = {
+    kind.kind: kind for kind in (NumberColumn, BooleanColumn, CategoryColumn, DateColumn, TextColumn)
+}

@@ -1,0 +1,90 @@
+"""Fitting a schema to training rows, and saying what was decided."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow.compute as pc
+
+from automl.data.cells import Table
+from automl.data.columns import KINDS, CategoryColumn, Column, NumberColumn
+from automl.data.kinds import CONSTANT, EMPTY, IDENTIFIER, decide
+from automl.data.names import counted, listed
+from automl.data.roles import Roles
+from automl.data.schema import Schema, describe_loss, describe_losses, join_blocks
+from automl.errors import UserError
+
+_PLURALS = {"category": "categories", "text": "texts"}
+_OVERRIDES = "--numeric, --categorical, --dates, --text or --drop"
+
+
+@dataclass(frozen=True)
+class Fitted:
+    schema: Schema
+    x: np.ndarray
+    kinds: dict[str, str]  # for every candidate column: its kind, or why it is left out
+    notes: list[str]
+    warnings: list[str]
+
+
+def fit_schema(table: Table, roles: Roles, lenient: bool = False) -> Fitted:
+    """With `lenient`, identifiers and constants serve if the table has nothing better."""
+    fitted = _fit(table, roles, roles.keep, (CONSTANT,))
+    if lenient and not fitted.schema.columns:
+        fitted = _fit(table, roles, set(roles.features), ())
+    if not fitted.schema.columns:
+        reasons = " ".join(fitted.notes) or "The table needs a column beside the target."
+        raise UserError(f"No column is left to learn from. {reasons}")
+    return fitted
+
+
+def _fit(table: Table, roles: Roles, keep: set[str], useless: tuple[str, ...]) -> Fitted:
+    columns: list[Column] = []
+    blocks, losses, recased, kinds = [], [], [], {}
+    for name in roles.features:
+        cells = table[name]
+        decision = decide(cells, roles.kinds.get(name), name in keep)
+        column, encoded = decision.column, decision.encoded
+        kinds[name] = decision.kind
+        if column is None or encoded is None or decision.kind in useless:
+            continue
+        kinds[name] = column.kind
+        columns.append(column)
+        blocks.append(encoded.values.astype(np.float32, copy=False))
+        if len(encoded.lost):
+            losses.append(describe_loss(column, cells, encoded.lost))
+        if isinstance(column, CategoryColumn) and not column.keep_case:  # noqa: SIM102
+            if len(pc.unique(cells.lower)) < len(pc.unique(cells.spellings)):
+                recased.append(name)
+    layout = tuple(name for name in table.frame.columns if name != roles.target)
+    schema = Schema(tuple(columns), table.conventions, layout)
+    x = join_blocks(blocks) if blocks else np.empty((len(table), 0), np.float32)
+    notes = _describe_kinds(kinds) + _describe_styles(columns)
+    if recased:
+        notes.append(f"Letter case is ignored in {listed(recased)}; --categorical keeps it.")
+    return Fitted(schema, x, kinds, notes, [describe_losses(losses)] if losses else [])
+
+
+def _describe_kinds(kinds: dict[str, str]) -> list[str]:
+    names = defaultdict(list)
+    for name, kind in kinds.items():
+        names[kind].append(name)
+    used = [
+        f"{counted(len(names[kind]), kind, _PLURALS.get(kind))} ({listed(names[kind], 3)})"
+        for kind in KINDS
+        if names[kind]
+    ]
+    notes = [f"Columns: {', '.join(used)}. Override with {_OVERRIDES}."] if used else []
+    if names[IDENTIFIER]:
+        notes.append(f"Left out as row identifiers: {listed(names[IDENTIFIER])}. To use one, pass --keep.")
+    notes += [f"Left out as {kind}: {listed(names[kind])}." for kind in (CONSTANT, EMPTY) if names[kind]]
+    return notes
+
+
+def _describe_styles(columns: list[Column]) -> list[str]:
+    styles = {
+        "decimal commas": [c.name for c in columns if isinstance(c, NumberColumn) and c.decimal == ","],
+        "the day first": [c.name for c in columns if getattr(c, "order", None) == "dmy"],
+        "the month first": [c.name for c in columns if getattr(c, "order", None) == "mdy"],
+    }
+    return [f"Read with {style}: {listed(names)}." for style, names in styles.items() if names]

@@ -1,0 +1,204 @@
+"""Finding the table in a grid of text: its header, and what around it is no data."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from automl.data.cells import UNTYPED
+from automl.data.limits import check_cell
+from automl.data.names import check_unique, counted, fold, match_columns, numbered, quoted
+from automl.data.numbers import Numerals
+from automl.errors import UserError
+
+HEAD_ROWS = 100
+_NUMBER = re.compile(r"[+-]?[\d.,]*\d(e[+-]?\d+)?", re.IGNORECASE)
+_NUMBERED = re.compile(r"column\d+")
+_TOTAL = re.compile(r"(grand )?(totals?|sum):?")
+
+
+@dataclass(frozen=True)
+class RawTable:
+    frame: pd.DataFrame
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """What is known of a file before it is read."""
+
+    header: str | None = None
+    names: tuple[str, ...] = ()  # columns that it should have
+    layout: tuple[str, ...] | None = None  # at prediction: the training file's columns but the target
+
+
+def find_header(head: Sequence[Sequence[str]], expected: Expectation) -> tuple[int, bool]:
+    """The first row of the table among the first rows of a file, and whether it holds names."""
+    rows = [[cell.strip() for cell in row] for row in head]
+    if not any(map(any, rows)):
+        raise UserError("It is empty.")
+    if expected.layout is not None:
+        for number, row in enumerate(rows):
+            if len(match_columns(expected.names, row)) == len(expected.names):
+                return number, True
+    if expected.header is not None and expected.header.lower() != "none":
+        if not expected.header.isdecimal() or not 1 <= int(expected.header) <= len(rows):
+            raise UserError(f"--header takes none or a row from 1 to {len(rows)}, not {expected.header!r}.")
+        return int(expected.header) - 1, True
+    start = _skip_titles(rows)
+    wants_numbered = bool(expected.names) and all(map(_NUMBERED.fullmatch, expected.names))
+    is_named = bool(match_columns(expected.names, rows[start]))
+    if wants_numbered and not is_named and (expected.layout is not None or _looks_like_data(rows[start:])):
+        return start, False
+    if expected.header is not None and expected.layout is None:
+        return start, False
+    if _looks_like_data(rows[start:]) and not (is_named and not _names_recur(rows[start:], expected.names)):
+        names = numbered(len(rows[start]))
+        raise UserError(
+            f"Row {start + 1} looks like data, not column names. If the file has no header, pass --header none "
+            f"and call the columns {names[0]} to {names[-1]}; otherwise pass --header {start + 1}."
+        )
+    return start, True
+
+
+def _skip_titles(rows: list[list[str]]) -> int:
+    filled = [{place for place, cell in enumerate(row) if cell} for row in rows]
+    numbers = [number for number, places in enumerate(filled) if places]
+    used = set().union(*(filled[number] for number in numbers[len(numbers) // 2 :]))
+    needed = used - {min(used)} or used  # an index column has no name
+    wide = [
+        number for number in numbers if needed <= filled[number] or 2 * len(filled[number] & used) > len(used)
+    ]
+    if not wide:
+        return numbers[0]
+    # Lines such as "Exported, 2024-05-01" end at a blank row, above a full row of names.
+    for number in wide[1:10]:
+        is_names = needed <= filled[number] and not any(map(_NUMBER.fullmatch, rows[number]))
+        has_numbers_below = any(map(_NUMBER.fullmatch, rows[min(number + 1, len(rows) - 1)]))
+        above = [len(places) for places in filled[:number]]
+        is_wider = max(above) < len(filled[number]) or (max(above) == 2 and has_numbers_below)
+        if is_names and is_wider and (not filled[number - 1] or (max(above) <= 2 and has_numbers_below)):
+            return number
+    # A sparse first row of a file without a header is no title.
+    return min(
+        [wide[0], *(n for n in numbers if n < wide[0] and _is_sparse_data(rows[n], len(rows[wide[0]])))]
+    )
+
+
+def _is_sparse_data(row: list[str], width: int) -> bool:
+    return (
+        len(row) == width and all(_NUMBER.fullmatch(cell) for cell in row if cell) and sum(map(bool, row)) > 1
+    )
+
+
+def _looks_like_data(rows: list[list[str]]) -> bool:
+    first, body = rows[0], rows[1:30]
+    if (
+        len(first) > 2
+        and [cell for cell in first if cell][:3] == ["0", "1", "2"]
+        and len(set(first)) == len(first)
+    ):
+        return False  # the names that pandas gives an array's columns
+    columns = [[row[place] for row in body if place < len(row) and row[place]] for place in range(len(first))]
+    pairs = [(name, cells) for name, cells in zip(first, columns, strict=True) if name and cells]
+    over_numbers = [
+        name for name, cells in pairs if 2 * sum(bool(_NUMBER.fullmatch(c)) for c in cells) > len(cells)
+    ]
+    if over_numbers:
+        return all(_NUMBER.fullmatch(name) or name in ("?", "NA") for name in over_numbers)
+    return 2 * sum(name in cells for name, cells in pairs) > len(pairs)
+
+
+def _names_recur(rows: list[list[str]], names: tuple[str, ...]) -> bool:
+    places = [rows[0].index(name) for name in match_columns(names, rows[0]).values()]
+    return any(
+        place < len(row) and row[place].strip() == rows[0][place] for place in places for row in rows[1:]
+    )
+
+
+def table_from_rows(rows: list[list[str]], expected: Expectation) -> RawTable:
+    """For a grid that is already in memory."""
+    start, has_header = find_header(rows[:HEAD_ROWS], expected)
+    body = rows[start + has_header :]
+    width = max(map(len, rows[start:]))
+    columns = [
+        pa.array([(row[place] or None) if place < len(row) else None for row in body], pa.large_string())
+        for place in range(width)
+    ]
+    return assemble(rows[start] if has_header else None, columns, sum(map(any, rows[:start])), expected)
+
+
+def assemble(
+    header: Sequence[str] | None, columns: list[pa.Array], n_titles: int, expected: Expectation
+) -> RawTable:
+    """Name the columns, and leave out empty rows, a row of totals and nameless empty columns."""
+    notes = (
+        [f"Skipped {counted(n_titles, 'row')} above the table. Override with --header."] if n_titles else []
+    )
+    names = [name.strip() for name in header or ()]
+    names += [""] * (len(columns) - len(names))
+    kept = [place for place, column in enumerate(columns) if names[place] or _is_filled(column).any()]
+    if header is None:  # an empty column keeps its place, unless it is what a trailing separator leaves
+        n_columns = max(kept[-1] + 1 if kept else 0, min(len(columns), len(expected.layout or ())))
+        columns, names = columns[:n_columns], _positional_names(n_columns, expected)
+    else:
+        columns = [columns[place] for place in kept]
+        names = [names[place] or f"column{number}" for number, place in enumerate(kept, 1)]
+    check_unique(names)
+    for name, column in zip(names, columns, strict=True):
+        check_cell(max(len(name), pc.max(pc.binary_length(column)).as_py() or 0), f"column {quoted(name)}")
+    table = pa.table(columns, names=names)
+    if len(names) > 1 or expected.layout is None:
+        table = _without_empty_rows(table, notes)
+    if expected.layout is None and _ends_in_totals(table):
+        table = table.slice(0, len(table) - 1)
+        notes.append("Skipped the last row, which holds totals.")
+    frame = table.to_pandas()
+    frame.attrs[UNTYPED] = True
+    return RawTable(frame, notes)
+
+
+def _positional_names(n_columns: int, expected: Expectation) -> list[str]:
+    layout = expected.layout
+    if layout is None or n_columns == len(layout) + 1:
+        return numbered(n_columns)
+    if n_columns != len(layout):
+        raise UserError(
+            f"It has no header and {counted(n_columns, 'column')}. "
+            f"The training file had {len(layout)} beside the target."
+        )
+    return list(layout)
+
+
+def _is_filled(column: pa.Array) -> np.ndarray:
+    return np.asarray(pc.invert(pc.utf8_is_space(column)).fill_null(False))
+
+
+def _without_empty_rows(table: pa.Table, notes: list[str]) -> pa.Table:
+    is_filled = np.zeros(len(table), bool)
+    for column in table.columns:
+        is_filled |= _is_filled(column)
+        if is_filled.all():
+            return table
+    notes.append(f"Skipped {counted(int((~is_filled).sum()), 'empty row')}.")
+    return table.filter(is_filled)
+
+
+def _ends_in_totals(table: pa.Table) -> bool:
+    """Whether the last row says Total, and holds the sum of a column."""
+    if len(table) < 3 or not any(
+        _TOTAL.fullmatch(fold(column[-1].as_py() or "")) for column in table.columns
+    ):
+        return False
+    for column in table.columns:
+        numerals = Numerals(pc.utf8_trim_whitespace(pa.chunked_array(column).combine_chunks().fill_null("")))
+        values = numerals.read(numerals.evident_mark or ".")
+        if np.count_nonzero(np.nan_to_num(values[:-1])) > 1 and np.isclose(
+            np.nansum(values[:-1]), values[-1], 1e-3
+        ):
+            return True
+    return False

@@ -1,0 +1,121 @@
+"""Signs that a score will mislead: a column that gives the target away, or a code that stands for missing."""
+
+import re
+from collections import defaultdict
+
+import numpy as np
+
+from automl.data.columns import NumberColumn
+from automl.data.names import listed, quoted
+from automl.data.schema import Schema
+
+_SAMPLE_ROWS = 4000
+_LEAK_RATIO = 0.02  # of the disagreement that is left between neighbours
+_LEAST_EVIDENCE = 10  # disagreements that chance would give
+_LEAST_FILLED = 5
+
+
+def find_leaks(schema: Schema, x: np.ndarray, y: np.ndarray, is_class: bool) -> list[str]:
+    rows = _sample(y, is_class)
+    y = y[rows] if is_class else np.unique(y[rows], return_inverse=True)[1] / len(rows)
+    telling, filled = {}, {}
+    for source, levels, values in zip(schema.sources, schema.cardinalities, x[rows].T.copy(), strict=True):
+        order = np.argsort(values, kind="stable")
+        if _neighbours_agree(y[order], is_class):
+            telling[source] = True
+        elif is_class and not levels and _has_class_means(values[order], y[order]):
+            filled[source] = True
+    advice = "If that is not known at prediction time, the scores are too good: leave it out with --drop."
+    warnings = []
+    if telling:
+        alone = "alone" if len(telling) == 1 else "each"
+        warnings.append(f"Possible leak: {listed(telling)} {alone} gives the target away. {advice}")
+    if filled:
+        warnings.append(
+            f"Possible leak: gaps in {listed(filled)} seem to be filled with the mean of each row's own class, "
+            "which gives the target away. Restore the gaps, or leave the column out with --drop."
+        )
+    return warnings
+
+
+def _sample(y: np.ndarray, is_class: bool) -> np.ndarray:
+    """Rows in random order, with rare classes in full, as they hold the evidence."""
+    random = np.random.default_rng(0)
+    if len(y) <= _SAMPLE_ROWS:
+        return random.permutation(len(y))
+    if not is_class:
+        return random.choice(len(y), _SAMPLE_ROWS, replace=False)
+    counts = np.bincount(y)
+    chances = _SAMPLE_ROWS / np.count_nonzero(counts) / counts[y]
+    return random.permutation(np.flatnonzero(random.random(len(y)) < chances))
+
+
+def _neighbours_agree(y: np.ndarray, is_class: bool) -> bool:
+    """Whether rows that are next to each other in a column nearly always share their target."""
+    if not is_class:
+        return len(y) >= 5 * _LEAST_EVIDENCE and np.mean(np.diff(y) ** 2) < 0.25 * _LEAK_RATIO * 2 * y.var()
+    counts = np.bincount(y)
+    unavoidable = np.count_nonzero(counts) - 1
+    by_chance = len(y) - counts @ counts / len(y) - unavoidable
+    return (
+        by_chance >= _LEAST_EVIDENCE and np.count_nonzero(np.diff(y)) - unavoidable <= _LEAK_RATIO * by_chance
+    )
+
+
+def _has_class_means(ordered: np.ndarray, y: np.ndarray) -> bool:
+    """Whether two classes each have a common value of their own that lies at their mean or median."""
+    starts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
+    sizes = np.diff(starts, append=len(y))
+    owners = np.minimum.reduceat(y, starts)
+    shares = np.bincount(y) / len(y)
+    is_own = (owners == np.maximum.reduceat(y, starts)) & (sizes >= _LEAST_FILLED)
+    is_own &= (shares[owners] ** sizes < 1e-3) & (sizes >= 0.01 * len(y) * shares[owners])
+    if len(set(owners[is_own])) < 2:
+        return False
+    found = set()
+    for start, size, owner in zip(starts[is_own], sizes[is_own], owners[is_own], strict=True):
+        others = ordered[(y == owner) & (ordered != ordered[start]) & ~np.isnan(ordered)].astype(np.float64)
+        if len(others) < _LEAST_FILLED or size < 3 * np.median(np.unique(others, return_counts=True)[1]):
+            continue
+        distance = min(abs(ordered[start] - centre) for centre in (others.mean(), np.median(others)))
+        if distance <= 3 * others.std() / np.sqrt(len(others)):
+            found.add(owner)
+    return len(found) >= 2
+
+
+def missing_code(values: np.ndarray) -> float | None:
+    """A value such as -200 or 9999 that is common, and far from all others."""
+    values = values[:: len(values) // _SAMPLE_ROWS + 1]
+    values = values[np.isfinite(values)]
+    for code in (values.min(), values.max()) if len(values) else ():
+        is_round = code <= -7 and code == round(code)
+        if not (is_round or re.fullmatch(r"9{3,}(\.9*)?", f"{code:.10g}")):
+            continue
+        others = np.unique(values[values != code])
+        if len(others) < 10 or np.count_nonzero(values == code) < max(3, 0.005 * len(values)):
+            continue
+        gap, steps = np.abs(others - code).min(), np.diff(others)
+        lone_negative = code < 0 <= others[0] and gap > 5 * np.median(steps)
+        if lone_negative or gap > others[-1] - others[0]:
+            return float(code)
+    return None
+
+
+def find_missing_codes(schema: Schema, x: np.ndarray, target: str, y: np.ndarray | None) -> list[str]:
+    """`y` is the target, if it is a quantity."""
+    plain = {c.name for c in schema.columns if isinstance(c, NumberColumn) and not c.offset and c.scale == 1}
+    sample = x[:: len(x) // _SAMPLE_ROWS + 1]
+    holders = defaultdict(list)
+    for place, source in enumerate(schema.sources):
+        if source in plain and (code := missing_code(sample[:, place])) is not None:
+            holders[code].append(source)
+    warnings = []
+    if y is not None and (code := missing_code(y)) is not None:
+        warnings.append(
+            f"The target {quoted(target)} is {code:.10g} in {np.mean(y == code):.0%} of the rows, far from its other "
+            f"values. If that means missing, the predictor and its scores are wrong: pass --missing={code:.10g}."
+        )
+    return warnings + [
+        f"{code:.10g} looks like a code for missing in {listed(names)}. If it is, pass --missing={code:.10g}."
+        for code, names in list(holders.items())[:3]
+    ]

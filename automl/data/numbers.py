@@ -1,0 +1,77 @@
+"""Numbers as people write them."""
+
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+Mark = Literal[".", ","]
+
+_OTHER: dict[Mark, Mark] = {".": ",", ",": "."}
+_REWRITES = (
+    (r"\x{2212}|\x{2013}", "-"),
+    (r" ?\p{Sc} ?| ?%$", ""),
+    (r"^\((.*)\)$", r"-\1"),  # accountants' negatives
+    (r"^([\d.,' ]+)-$", r"-\1"),
+)
+
+
+def _pattern(mark: Mark) -> str:
+    other = _OTHER[mark]
+    whole = rf"\d+|[1-9]\d{{0,2}}([{other} '\x{{2019}}]\d{{3}})+|[1-9]\d?([{other}]\d\d)+[{other}]\d{{3}}"
+    return rf"^[+-]?((({whole})([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+)?|inf|infinity)$"
+
+
+def matches(texts: pa.Array, pattern: str) -> np.ndarray:
+    return pc.match_substring_regex(texts, pattern).to_numpy(zero_copy_only=False)
+
+
+class Numerals:
+    """Trimmed, lower-case texts, and how each reads under either decimal mark.
+
+    >>> numerals = Numerals(pa.array(["1.234,5", "(2)", "50%", "oak"]))
+    >>> numerals.evident_mark, numerals.read(",").tolist()
+    (',', [1234.5, -2.0, 0.5, nan])
+    """
+
+    def __init__(self, texts: pa.Array) -> None:
+        self._percent = pc.ends_with(texts, "%").to_numpy(zero_copy_only=False)
+        if matches(texts, r"[\p{Sc}%(\x{2212}\x{2013}]|-$").any():
+            for pattern, replacement in _REWRITES:
+                texts = pc.replace_substring_regex(texts, pattern, replacement)
+        self._texts = texts
+        self._fits = {mark: matches(texts, _pattern(mark)) for mark in _OTHER}
+
+    @property
+    def readable(self) -> np.ndarray:
+        return self._fits["."] | self._fits[","]
+
+    @property
+    def evident_mark(self) -> Mark | None:
+        """The mark that reads more of the texts."""
+        lead = int(self._fits["."].sum() - self._fits[","].sum())
+        return None if lead == 0 else "." if lead > 0 else ","
+
+    def ambiguous(self, mark: Mark) -> str | None:
+        """A text such as 1,234, in which `mark` may set off either decimals or thousands."""
+        found = np.flatnonzero(self._fits["."] & self._fits[","] & matches(self._texts, f"[{mark}]"))
+        return self._texts[found[0]].as_py() if len(found) else None
+
+    @property
+    def has_bare_hundreds(self) -> bool:
+        """Whether 567 stands beside 1,234, which is how thousands look and decimals do not."""
+        return bool(matches(self._texts, r"^-?[1-9]\d\d$").any())
+
+    def read(self, mark: Mark) -> np.ndarray:
+        """NaN where a text is no number. One that only the other mark can read is read with that."""
+        values = np.full(len(self._texts), np.nan)
+        other = _OTHER[mark]
+        for used, fits in ((mark, self._fits[mark]), (other, self._fits[other] & ~self._fits[mark])):
+            if fits.any():
+                digits = pc.replace_substring_regex(
+                    self._texts.filter(fits), rf"[{_OTHER[used]} '\x{{2019}}]", ""
+                )
+                values[fits] = pc.replace_substring(digits, ",", ".").cast(pa.float64()).to_numpy()
+        values[self._percent] /= 100
+        return values
