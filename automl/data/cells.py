@@ -14,7 +14,10 @@ from automl.data.names import quoted
 from automl.data.numbers import Mark, Numerals, matches
 from automl.errors import UserError
 
-UNTYPED = "automl_untyped"  # a key of DataFrame.attrs: the file's format has no column types
+# Keys of DataFrame.attrs, in which a reader leaves what it knows of the file.
+UNTYPED = "automl_untyped"  # its format has no column types
+POINTED = "automl_pointed"  # its format writes numbers with a decimal point
+SPELLING = "automl_spelling"  # the decimal mark and the date order that the user gave for it
 
 # These mean missing in any column. The words below are values in a text column: None is a severity.
 _NO_VALUE = ("", "?", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
@@ -167,6 +170,21 @@ class Cells:
     def sample(self, n_rows: int) -> "Cells":
         return self if len(self) <= n_rows else Cells(self._series, self.table.sample(n_rows))
 
+    @property
+    def unit(self) -> str:
+        """The unit that follows nearly all of the numbers, as in 12 kg."""
+        found = pc.extract_regex(self.lower, r"^[+-]?[\d.,' ]*\d ?(?P<unit>[\pL°/]{1,10}[23]?)$").drop_null()
+        units = pc.unique(found.field("unit"))
+        n_words = len(self.lower) - self.means_no_number.sum()
+        return units[0].as_py() if len(units) == 1 and len(found) >= 0.9 * n_words else ""
+
+    def without_unit(self, unit: str) -> "Cells":
+        if not unit or not self.is_text:
+            return self
+        texts = tidy(as_arrow(self._series).cast(pa.large_string()))
+        bare = pc.replace_substring_regex(texts, rf"(?i)(\d) ?{unit}$", r"\1")
+        return Cells(bare.to_pandas().rename(self.name), self.table)
+
     @cached_property
     def _distinct(self) -> tuple[pa.Array, np.ndarray]:
         encoded = pc.dictionary_encode(self._array)
@@ -272,32 +290,36 @@ class Cells:
             for part in (self._array[:20], self._array)
         )
 
-    def numbers(self, trained: Mark | None = None) -> Reading:
-        """`trained` is the decimal mark of the training rows. It settles what this table leaves open."""
+    def numbers(self, trained: Mark | None = None, is_small: bool = False) -> Reading:
+        """The training rows settle what this table leaves open: by their mark, or by holding no thousands."""
         if (values := self.plain_numbers) is not None:
             reading = Reading(values, np.empty(0, np.int64))
         else:
-            mark = self._decimal_mark(trained)
+            mark = self._decimal_mark(trained, is_small)
             reading = self.reading(self.numerals.read(mark or "."), mark)
         if len(self.table.missing_numbers):
             values = np.where(np.isin(reading.values, self.table.missing_numbers), np.nan, reading.values)
             return Reading(values, reading.unreadable, reading.style)
         return reading
 
-    def _decimal_mark(self, trained: Mark | None) -> Mark | None:
+    def _decimal_mark(self, trained: Mark | None, is_small: bool) -> Mark | None:
         numerals = self.numerals
+        example = numerals.ambiguous(",")
+        if numerals.evident_mark is None and example is None and self.table.frame.attrs.get(POINTED):
+            return None
         if mark := numerals.evident_mark or self.table.conventions.decimal:
             return mark
-        example = numerals.ambiguous(",")
         if example is None and numerals.ambiguous(".") is None:
             return None
+        if is_small:
+            return "." if example is None else ","
         if mark := self.table.evident_mark or trained:
             return mark
         if example is None or numerals.has_bare_hundreds:
             return "."
         raise UserError(
             f"In column {quoted(self.name)}, the comma in {quoted(example)} may mark decimals or thousands. "
-            "Pass --decimal , for decimals or --decimal . for thousands."
+            "Pass --decimal , for decimals or --decimal . for thousands, or write the numbers as 1234.5."
         )
 
     def seconds(self, trained: Order | None = None) -> Reading:

@@ -43,8 +43,6 @@ def category_keys(cells: Cells, keep_case: bool = False) -> pa.Array:
 
 def _centre(ordered: np.ndarray) -> float:
     """What to subtract from sorted values so that float32 tells them apart, such as 1e9 + 1 and 1e9 + 2."""
-    if not len(ordered):
-        return 0.0
     low, middle, high = (float(ordered[len(ordered) * quarter // 4]) for quarter in (1, 2, 3))
     spread = high - low or float(ordered[-1]) - float(ordered[0])
     return middle if abs(middle) > 1000 * spread > 0 else 0.0
@@ -56,19 +54,27 @@ class NumberColumn:
     cardinalities: ClassVar[tuple[int, ...]] = (0,)
     name: str
     decimal: Any = None
+    unit: str = ""
+    is_small: bool = False  # so that 1,234 cannot mean thousands
     offset: float = 0.0
     scale: float = 1.0
 
     @classmethod
-    def fit(cls, name: str, ordered: np.ndarray, decimal: str | None) -> "NumberColumn":
+    def fit(cls, name: str, ordered: np.ndarray, decimal: str | None, unit: str) -> "NumberColumn":
         """`ordered` holds the finite training values, sorted."""
+        if not len(ordered):
+            return cls(name)
         offset = _centre(ordered)
         sizes = np.abs(ordered[:: len(ordered) // 64 + 1] - offset)
         size = float(np.sort(sizes[sizes > 0])[np.count_nonzero(sizes) // 2]) if sizes.any() else 1.0
-        return cls(name, decimal, offset, 1.0 if 1e-20 < size < 1e20 else size)
+        is_small = bool(max(-ordered[0], ordered[-1]) < 100)
+        return cls(name, decimal, unit, is_small, offset, 1.0 if 1e-20 < size < 1e20 else size)
+
+    def read(self, cells: Cells) -> Reading:
+        return cells.without_unit(self.unit).numbers(self.decimal, self.is_small)
 
     def encode(self, cells: Cells) -> Encoded:
-        return self.encode_reading(cells.numbers(self.decimal))
+        return self.encode_reading(self.read(cells))
 
     def encode_reading(self, reading: Reading) -> Encoded:
         values, lost = reading.values, reading.unreadable
@@ -106,8 +112,8 @@ class CategoryColumn:
         levels = pc.unique(category_keys(cells, keep_case))
         if len(levels) > MAX_CATEGORIES:
             raise UserError(
-                f"Column {quoted(cells.name)} has {len(levels):,} categories; the limit is {MAX_CATEGORIES:,}. "
-                "Leave it out with --drop."
+                f"Column {quoted(cells.name)} has {len(levels):,} categories; "
+                f"the limit is {MAX_CATEGORIES:,}. Leave it out with --drop."
             )
         return cls(cells.name, levels.sort().to_pylist(), keep_case)
 

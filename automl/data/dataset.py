@@ -17,6 +17,8 @@ class Dataset:
     splitter: Splitter
     notes: list[str]  # what was read, guessed and left out: one short sentence each
     warnings: list[str]  # what may make the scores misleading
+    columns: tuple[str, ...] = ()  # of the user's table without its target, for input that has no names
+    named: bool = True  # whether the user gave the columns their names
 
     @property
     def shape(self) -> Shape:

@@ -29,24 +29,24 @@ class Fitted:
 
 def fit_schema(table: Table, roles: Roles, lenient: bool = False) -> Fitted:
     """With `lenient`, identifiers and constants serve if the table has nothing better."""
-    fitted = _fit(table, roles, roles.keep, (CONSTANT,))
+    fitted = fit_columns(table, roles)
     if lenient and not fitted.schema.columns:
-        fitted = _fit(table, roles, set(roles.features), ())
+        fitted = fit_columns(table, roles, keep_all=True)
     if not fitted.schema.columns:
         reasons = " ".join(fitted.notes) or "The table needs a column beside the target."
         raise UserError(f"No column is left to learn from. {reasons}")
     return fitted
 
 
-def _fit(table: Table, roles: Roles, keep: set[str], useless: tuple[str, ...]) -> Fitted:
+def fit_columns(table: Table, roles: Roles, keep_all: bool = False) -> Fitted:
     columns: list[Column] = []
     blocks, losses, recased, kinds = [], [], [], {}
     for name in roles.features:
         cells = table[name]
-        decision = decide(cells, roles.kinds.get(name), name in keep)
+        decision = decide(cells, roles.kinds.get(name), keep_all or name in roles.keep)
         column, encoded = decision.column, decision.encoded
         kinds[name] = decision.kind
-        if column is None or encoded is None or decision.kind in useless:
+        if column is None or encoded is None or (decision.kind == CONSTANT and not keep_all):
             continue
         kinds[name] = column.kind
         columns.append(column)
@@ -57,7 +57,7 @@ def _fit(table: Table, roles: Roles, keep: set[str], useless: tuple[str, ...]) -
             if len(pc.unique(cells.lower)) < len(pc.unique(cells.spellings)):
                 recased.append(name)
     layout = tuple(name for name in table.frame.columns if name != roles.target)
-    schema = Schema(tuple(columns), table.conventions, layout)
+    schema = Schema(tuple(columns), table.conventions.missing, layout)
     x = join_blocks(blocks) if blocks else np.empty((len(table), 0), np.float32)
     notes = _describe_kinds(kinds) + _describe_styles(columns)
     if recased:

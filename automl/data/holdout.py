@@ -101,8 +101,8 @@ def find_overlaps(training: Table, test: Table, roles: Roles, present: dict[str,
         )
         if n_shared := pc.sum(shared).as_py():
             warnings.append(
-                f"The --test file shares {counted(n_shared, 'group')} of {quoted(roles.group)} with the training "
-                "rows, so its scores may be too good."
+                f"The --test file shares {counted(n_shared, 'group')} of {quoted(roles.group)} "
+                "with the training rows, so its scores may be too good."
             )
     if roles.time in present:
         last = read_times(training[roles.time]).max()

@@ -35,7 +35,8 @@ _STRAY_SPELLINGS = 3
 _UNIQUE_SHARE = 0.95
 _CASED_LETTERS = 8
 _IDENTIFIER_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|guid|idx)$|^id[\W_]|^(index|row[\W_]?(no|num|number|id)?|unnamed: \d+)$)|[a-z]I[Dd]$"
+    r"(?i:(^|[\W_])(id|uuid|guid|idx)$|^id[\W_]"
+    r"|^(index|row[\W_]?(no|num|number|id)?|unnamed: \d+)$)|[a-z]I[Dd]$"
 )
 
 
@@ -51,7 +52,7 @@ def decide(cells: Cells, kind: str | None = None, keep: bool = False) -> Decisio
     told = kind is not None
     kind = kind or guess_kind(cells)
     if kind == NumberColumn.kind:
-        return _decide_number(cells, keep or told)
+        return _decide_number(cells, told, keep)
     if not cells.is_moment and not len(cells.spellings):
         return Decision(EMPTY)
     if kind == IDENTIFIER and not keep:
@@ -79,6 +80,8 @@ def guess_kind(cells: Cells) -> str:
         return BooleanColumn.kind
     if _holds_dates(cells):
         return DateColumn.kind
+    if (unit := cells.sample(_GLANCE_ROWS).unit) and cells.unit == unit:
+        return NumberColumn.kind
     n_filled, n_distinct = int(cells.counts.sum()), len(pc.unique(cells.lower))
     if n_distinct < _FEW_ROWS:
         return CategoryColumn.kind
@@ -156,13 +159,23 @@ def _case_matters(cells: Cells, told: bool) -> bool:
     return n_clashes > (0 if told else _CASED_LETTERS)
 
 
-def _decide_number(cells: Cells, keep: bool) -> Decision:
-    reading = cells.numbers()
+def _decide_number(cells: Cells, told: bool, keep: bool) -> Decision:
+    unit = cells.unit if cells.is_text and cells.plain_numbers is None else ""
+    reading = cells.without_unit(unit).numbers()
     ordered = np.sort(reading.values[np.isfinite(reading.values)])
-    if not keep and _numbers_identify(cells, ordered):
+    if not (told or keep) and _numbers_identify(cells, ordered):
         return Decision(IDENTIFIER)
-    column = NumberColumn.fit(cells.name, ordered, reading.style)
+    if not told and _are_long_codes(cells, ordered):
+        return decide(cells, CategoryColumn.kind)
+    column = NumberColumn.fit(cells.name, ordered, reading.style, unit)
     return _unless_constant(cells, column, column.encode_reading(reading))
+
+
+def _are_long_codes(cells: Cells, ordered: np.ndarray) -> bool:
+    """Whole numbers that a float cannot tell apart, such as 19-digit account numbers."""
+    if not len(ordered) or max(-ordered[0], ordered[-1]) < 2**53:
+        return False
+    return len(np.unique(ordered)) < len(pc.unique(cells.spellings)) <= len(ordered) / 2
 
 
 def _numbers_identify(cells: Cells, ordered: np.ndarray) -> bool:

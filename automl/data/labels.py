@@ -18,6 +18,7 @@ from automl.data.target import Target, cells_of, read_values
 from automl.errors import UserError
 
 _FEW_CLASSES = 20
+_FEW_SCATTERED_CLASSES = 10  # 0, 10, ..., 100 is a scale
 _EVEN_CLASSES = 30
 _CASED_LETTERS = 8
 
@@ -45,8 +46,9 @@ def labels_from_column(cells: Cells, task: Task | None, classify: bool = False) 
     target, codes = _classes(cells.name, labels, task, cells.table.conventions)
     if reason != "as asked" and len(target.classes) > max(_FEW_CLASSES, len(labels) / 2):
         raise UserError(
-            f"The target {quoted(cells.name)} has {len(target.classes):,} different texts in {len(labels):,} rows, "
-            f"such as {quoted(labels[0])}: too few rows to learn each. If these are classes, pass --task multiclass."
+            f"The target {quoted(cells.name)} has {len(target.classes):,} different texts in "
+            f"{len(labels):,} rows, such as {quoted(labels[0])}: too few rows to learn each. "
+            "If these are classes, pass --task multiclass."
         )
     y = np.full(len(cells), np.nan)
     y[is_filled] = codes
@@ -118,7 +120,8 @@ def _guess_task(cells: Cells) -> tuple[bool, str]:
         return False, "it holds fractional numbers"
     is_numbered = distinct[0] in (0, 1) and distinct[-1] - distinct[0] == len(distinct) - 1
     is_even = is_numbered and len(distinct) <= _EVEN_CLASSES and counts.min() >= max(5, counts.mean() / 2)
-    if is_even or len(distinct) <= min(_FEW_CLASSES, counts.sum() / 2):
+    most = _FEW_CLASSES if distinct[-1] - distinct[0] < 2 * len(distinct) else _FEW_SCATTERED_CLASSES
+    if is_even or len(distinct) <= min(most, counts.sum() / 2):
         return True, f"it holds only {len(distinct)} whole numbers"
     return False, f"it holds {len(distinct):,} different numbers"
 
@@ -152,7 +155,7 @@ def _text_labels(cells: Cells) -> tuple[np.ndarray, np.ndarray, list[str]]:
     table = pd.DataFrame({"key": category_keys(cells, keep_case).to_pylist(), "rows": cells.counts})
     if len(table) > 10 * MAX_CLASSES:  # about to be refused
         return np.array(table["key"], object)[cells.index[is_filled]], is_filled, []
-    table["label"] = [cells.cell(row).strip() for row in first_rows]
+    table["label"] = [cells.cell(row).strip() for row in first_rows.tolist()]
     table["rows"] = table.groupby("label")["rows"].transform("sum")
     usual = table.sort_values(["rows", "label"], ascending=[False, True]).groupby("key")["label"].first()
     labels = usual[table["key"]].to_numpy(dtype=object)

@@ -59,8 +59,9 @@ def find_header(head: Sequence[Sequence[str]], expected: Expectation) -> tuple[i
     if _looks_like_data(rows[start:]) and not (is_named and not _names_recur(rows[start:], expected.names)):
         names = numbered(len(rows[start]))
         raise UserError(
-            f"Row {start + 1} looks like data, not column names. If the file has no header, pass --header none "
-            f"and call the columns {names[0]} to {names[-1]}; otherwise pass --header {start + 1}."
+            f"Row {start + 1} looks like data, not column names. If the file has no header, "
+            f"pass --header none and call the columns {names[0]} to {names[-1]}; "
+            f"otherwise pass --header {start + 1}."
         )
     return start, True
 

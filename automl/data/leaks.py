@@ -8,11 +8,13 @@ import numpy as np
 from automl.data.columns import NumberColumn
 from automl.data.names import listed, quoted
 from automl.data.schema import Schema
+from automl.data.target import Target
 
 _SAMPLE_ROWS = 4000
 _LEAK_RATIO = 0.02  # of the disagreement that is left between neighbours
 _LEAST_EVIDENCE = 10  # disagreements that chance would give
 _LEAST_FILLED = 5
+_RARE_ROWS = 5
 
 
 def find_leaks(schema: Schema, x: np.ndarray, y: np.ndarray, is_class: bool) -> list[str]:
@@ -32,8 +34,9 @@ def find_leaks(schema: Schema, x: np.ndarray, y: np.ndarray, is_class: bool) -> 
         warnings.append(f"Possible leak: {listed(telling)} {alone} gives the target away. {advice}")
     if filled:
         warnings.append(
-            f"Possible leak: gaps in {listed(filled)} seem to be filled with the mean of each row's own class, "
-            "which gives the target away. Restore the gaps, or leave the column out with --drop."
+            f"Possible leak: gaps in {listed(filled)} seem to be filled with the mean "
+            "of each row's own class, which gives the target away. "
+            "Restore the gaps, or leave the column out with --drop."
         )
     return warnings
 
@@ -75,12 +78,20 @@ def _has_class_means(ordered: np.ndarray, y: np.ndarray) -> bool:
     found = set()
     for start, size, owner in zip(starts[is_own], sizes[is_own], owners[is_own], strict=True):
         others = ordered[(y == owner) & (ordered != ordered[start]) & ~np.isnan(ordered)].astype(np.float64)
-        if len(others) < _LEAST_FILLED or size < 3 * np.median(np.unique(others, return_counts=True)[1]):
+        if len(others) < _LEAST_FILLED or size < _spike_rows(others, ordered[start]):
             continue
         distance = min(abs(ordered[start] - centre) for centre in (others.mean(), np.median(others)))
         if distance <= 3 * others.std() / np.sqrt(len(others)):
             found.add(owner)
     return len(found) >= 2
+
+
+def _spike_rows(others: np.ndarray, value: float) -> float:
+    """How many rows a value needs to stand out from its neighbours by more than chance."""
+    distinct, counts = np.unique(others, return_counts=True)
+    place = int(np.searchsorted(distinct, value))
+    usual = counts[max(0, place - 3) : place + 3].mean()
+    return usual + 6 * np.sqrt(usual)
 
 
 def missing_code(values: np.ndarray) -> float | None:
@@ -112,10 +123,21 @@ def find_missing_codes(schema: Schema, x: np.ndarray, target: str, y: np.ndarray
     warnings = []
     if y is not None and (code := missing_code(y)) is not None:
         warnings.append(
-            f"The target {quoted(target)} is {code:.10g} in {np.mean(y == code):.0%} of the rows, far from its other "
-            f"values. If that means missing, the predictor and its scores are wrong: pass --missing={code:.10g}."
+            f"The target {quoted(target)} is {code:.10g} in {np.mean(y == code):.0%} of the rows, "
+            "far from its other values. If that means missing, the predictor and its scores are wrong: "
+            f"pass --missing={code:.10g}."
         )
     return warnings + [
         f"{code:.10g} looks like a code for missing in {listed(names)}. If it is, pass --missing={code:.10g}."
         for code, names in list(holders.items())[:3]
     ]
+
+
+def find_rare_classes(target: Target, y: np.ndarray) -> list[str]:
+    if target.task == "regression":
+        return []
+    rare = target.classes[np.bincount(y, minlength=len(target.classes)) < _RARE_ROWS]
+    message = (
+        f"Rare classes, with fewer than {_RARE_ROWS} training rows: {listed(rare)}. Expect little of them."
+    )
+    return [message] if len(rare) else []

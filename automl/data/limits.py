@@ -19,7 +19,8 @@ def check_columns(n_columns: int) -> None:
 def check_cell(n_bytes: int, where: str) -> None:
     if n_bytes > MAX_CELL_BYTES:
         raise UserError(
-            f"A cell in {where} is longer than {MAX_CELL_BYTES:,} bytes, the limit. Is a closing quote missing?"
+            f"A cell in {where} is longer than {MAX_CELL_BYTES:,} bytes, the limit. "
+            "Is a closing quote missing?"
         )
 
 

@@ -1,5 +1,6 @@
 """Numbers as people write them."""
 
+from collections import Counter
 from typing import Literal
 
 import numpy as np
@@ -11,7 +12,7 @@ Mark = Literal[".", ","]
 _OTHER: dict[Mark, Mark] = {".": ",", ",": "."}
 _REWRITES = (
     (r"\x{2212}|\x{2013}", "-"),
-    (r" ?\p{Sc} ?| ?%$", ""),
+    (r" ?%$", ""),
     (r"^\((.*)\)$", r"-\1"),  # accountants' negatives
     (r"^([\d.,' ]+)-$", r"-\1"),
 )
@@ -27,6 +28,14 @@ def matches(texts: pa.Array, pattern: str) -> np.ndarray:
     return pc.match_substring_regex(texts, pattern).to_numpy(zero_copy_only=False)
 
 
+def _without_currency(texts: pa.Array) -> pa.Array:
+    """Only the usual sign goes: an amount in another currency is not the same number."""
+    signs = pc.extract_regex(texts, r"(?P<sign>\p{Sc})").drop_null().field("sign").to_pylist()
+    if not signs:
+        return texts
+    return pc.replace_substring_regex(texts, f" ?[{Counter(sorted(signs)).most_common(1)[0][0]}] ?", "")
+
+
 class Numerals:
     """Trimmed, lower-case texts, and how each reads under either decimal mark.
 
@@ -38,6 +47,7 @@ class Numerals:
     def __init__(self, texts: pa.Array) -> None:
         self._percent = pc.ends_with(texts, "%").to_numpy(zero_copy_only=False)
         if matches(texts, r"[\p{Sc}%(\x{2212}\x{2013}]|-$").any():
+            texts = _without_currency(texts)
             for pattern, replacement in _REWRITES:
                 texts = pc.replace_substring_regex(texts, pattern, replacement)
         self._texts = texts

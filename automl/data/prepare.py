@@ -11,7 +11,7 @@ from automl.data.fitting import fit_schema
 from automl.data.frames import as_frame
 from automl.data.holdout import Placement, find_overlaps, hold_out, place_rows
 from automl.data.labels import Labels, drop_absent_classes, labels_as_given, labels_from_column, with_positive
-from automl.data.leaks import find_leaks, find_missing_codes
+from automl.data.leaks import find_leaks, find_missing_codes, find_rare_classes
 from automl.data.names import counted, find_column, listed, match_columns, quoted
 from automl.data.repeats import count_repeats, row_hashes
 from automl.data.roles import Roles, conventions_of, read_weights, resolve_roles
@@ -22,7 +22,6 @@ from automl.errors import UserError
 from automl.settings import Settings
 
 MIN_ROWS = 4
-_RARE_ROWS = 5
 _SHARED_TEST_SHARE = 0.05
 
 
@@ -86,7 +85,7 @@ def prepare(
     report.warnings.extend(
         find_leaks(fitted.schema, train.x, train.y, is_class)
         + find_missing_codes(fitted.schema, train.x, target.name, None if is_class else train.y)
-        + _find_rare_classes(target, train.y)
+        + find_rare_classes(target, train.y)
     )
     splitter = placement.take(train_at).splitter(settings.seed)
     _check_folds(placement, splitter.fixed_folds, splitter.max_folds, settings)
@@ -172,7 +171,8 @@ def _test_rows(
     unknown = np.zeros(len(y), bool) if target.task == "regression" else y < 0
     if unknown.any():
         example = quoted(table[find_column(target.name, names, "--test")].cell(int(unknown.argmax())))
-        problem = f"{counted(int(unknown.sum()), 'test row')} of a class that no training row has, such as {example}"
+        rows = counted(int(unknown.sum()), "test row")
+        problem = f"{rows} of a class that no training row has, such as {example}"
         if unknown.mean() > _SHARED_TEST_SHARE:
             raise UserError(f"The --test file has {problem}. Spell the classes alike in both files.")
         report.warnings.append(f"The test scores leave out {problem}.")
@@ -214,13 +214,3 @@ def _report_repeats(train: Rows, test: Rows | None, settings: Settings, report: 
         )
     else:
         report.notes.append(f"{found}. To keep copies in one fold, pass --duplicates group.")
-
-
-def _find_rare_classes(target: Target, y: np.ndarray) -> list[str]:
-    if target.task == "regression":
-        return []
-    rare = target.classes[np.bincount(y, minlength=len(target.classes)) < _RARE_ROWS]
-    message = (
-        f"Rare classes, with fewer than {_RARE_ROWS} training rows: {listed(rare)}. Expect little of them."
-    )
-    return [message] if len(rare) else []

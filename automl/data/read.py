@@ -13,6 +13,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from automl.data.cells import POINTED, SPELLING
 from automl.data.delimited import read_delimited, to_utf8
 from automl.data.formats import read_arff, read_json, read_parquet, read_workbook
 from automl.data.frames import as_frame
@@ -52,7 +53,9 @@ def read_table(source: str, settings: Settings) -> RawTable:
 
 def read_for_prediction(source: str, settings: Settings, schema: Schema) -> RawTable:
     """Rows for a trained predictor, which may be saved differently from its training file."""
-    return _read(source, settings, Expectation(settings.header, schema.inputs, schema.layout))
+    table = _read(source, settings, Expectation(settings.header, schema.inputs, schema.layout))
+    table.frame.attrs[SPELLING] = (settings.decimal, settings.date_order)
+    return table
 
 
 def _read(source: str, settings: Settings, expected: Expectation) -> RawTable:
@@ -88,13 +91,18 @@ def _read_file(path: Path, settings: Settings, expected: Expectation) -> RawTabl
     if content.startswith(_PARQUET) and (content.endswith(_PARQUET) or path.suffix.lower() == ".parquet"):
         return read_parquet(content)
     if content.startswith((_ZIP, _OLD_EXCEL)):
-        return read_workbook(content, settings.sheet, expected)
+        return _pointed(read_workbook(content, settings.sheet, expected))
     content = to_utf8(content, settings.encoding)
     if _JSON_START.match(content):
-        return read_json(content, expected)
+        return _pointed(read_json(content, expected))
     if _ARFF_START.match(content):
-        return read_arff(content, expected)
+        return _pointed(read_arff(content, expected))
     return read_delimited(content, settings.separator, expected)
+
+
+def _pointed(table: RawTable) -> RawTable:
+    table.frame.attrs[POINTED] = True
+    return table
 
 
 def _unpacked(content: bytes) -> bytes:

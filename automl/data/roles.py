@@ -85,7 +85,7 @@ def _rejoined(names: Sequence[str], columns: list[str]) -> list[str]:
     rest, joined = list(names), []
     while rest:
         whole = next((parts for parts in with_commas if tuple(rest[: len(parts)]) == parts), None)
-        if whole is None or rest[0] in columns and set(whole) <= set(columns):
+        if whole is None or set(whole) <= set(columns):
             joined.append(rest.pop(0))
         else:
             joined.append(with_commas[whole])
@@ -112,8 +112,8 @@ def read_folds(cells: Cells) -> np.ndarray:
     folds = read_groups(cells, "--fold-column")
     if not 2 <= folds.max() + 1 <= _MAX_GIVEN_FOLDS:
         raise UserError(
-            f"--fold-column {quoted(cells.name)} has {counted(folds.max() + 1, 'value')}, and needs from 2 to "
-            f"{_MAX_GIVEN_FOLDS}. To keep many groups whole, use --group."
+            f"--fold-column {quoted(cells.name)} has {counted(folds.max() + 1, 'value')}, "
+            f"and needs from 2 to {_MAX_GIVEN_FOLDS}. To keep many groups whole, use --group."
         )
     numbers = cells.plain_numbers
     return folds if numbers is None else np.unique(numbers, return_inverse=True)[1].astype(np.int64)

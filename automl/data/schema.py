@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from automl.data.cells import Cells, Conventions, Table
+from automl.data.cells import SPELLING, Cells, Conventions, Table
 from automl.data.columns import KINDS, CategoryColumn, Column
 from automl.data.frames import as_frame
 from automl.data.names import counted, listed, match_columns, quoted
@@ -26,7 +26,7 @@ class DataWarning(UserWarning):
 @dataclass(frozen=True, eq=False)
 class Schema:
     columns: tuple[Column, ...]
-    conventions: Conventions
+    missing: tuple[str, ...]  # the values that the user said mean missing
     layout: tuple[str, ...]  # the training table's columns but the target, used or not
 
     @cached_property
@@ -46,7 +46,8 @@ class Schema:
 
     def encode(self, frame: pd.DataFrame) -> np.ndarray:
         """(n_rows, n_encoded_columns) float32. Columns are found by name; others are ignored."""
-        x, losses = self.encode_table(Table(as_frame(frame), self.conventions))
+        frame = as_frame(frame)
+        x, losses = self.encode_table(Table(frame, Conventions(self.missing, *frame.attrs.get(SPELLING, ()))))
         if losses:
             warnings.warn(describe_losses(losses), DataWarning, stacklevel=2)
         return x
@@ -76,14 +77,14 @@ class Schema:
 
     def to_state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """Plain data for JSON, and numeric arrays."""
-        columns, arrays = [], {}
+        columns = []
+        arrays: dict[str, np.ndarray] = {}
         for number, column in enumerate(self.columns):
             fields = {field.name: getattr(column, field.name) for field in dataclasses.fields(column)}
             own = {name: value for name, value in fields.items() if isinstance(value, np.ndarray)}
             arrays |= {f"{number}.{name}": value for name, value in own.items()}
             columns.append({"kind": column.kind} | {name: fields[name] for name in fields if name not in own})
-        conventions = vars(self.conventions) | {"missing": list(self.conventions.missing)}
-        return {"columns": columns, "conventions": conventions, "layout": list(self.layout)}, arrays
+        return {"columns": columns, "missing": list(self.missing), "layout": list(self.layout)}, arrays
 
     @classmethod
     def from_state(cls, info: dict[str, Any], arrays: dict[str, np.ndarray]) -> "Schema":
@@ -94,8 +95,7 @@ class Schema:
             columns.append(
                 kind(*(stored[name] if name in stored else arrays[f"{number}.{name}"] for name in names))
             )
-        conventions = info["conventions"] | {"missing": tuple(info["conventions"]["missing"])}
-        return cls(tuple(columns), Conventions(**conventions), tuple(info["layout"]))
+        return cls(tuple(columns), tuple(info["missing"]), tuple(info["layout"]))
 
 
 def join_blocks(blocks: Sequence[np.ndarray]) -> np.ndarray:

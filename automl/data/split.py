@@ -50,7 +50,7 @@ class Splitter:
         return vars(self) | {"_cache": {}}
 
     def split(self, folds: int, shuffle: int, fold: int) -> Split:
-        """One of `folds` splits, whose validation rows are disjoint. One fold is a single validation split."""
+        """One of `folds` splits with disjoint validation rows. One fold is a single validation split."""
         if self.fixed_folds not in (None, folds):
             raise UserError(f"--fold-column gives {self.fixed_folds} folds, not {folds}. Leave --folds out.")
         if folds > self.max_folds:
@@ -137,6 +137,7 @@ class Splitter:
 
     def _windows(self, shares: np.ndarray) -> list[Split]:
         """Expanding windows that start near these shares of the rows. A group is scored where it starts."""
+        assert self._time is not None
         times, counts = np.unique(self._starts, return_counts=True)
         before = (np.cumsum(counts) - counts / 2) / self._n_rows
         steps = np.arange(len(shares))
@@ -144,7 +145,7 @@ class Splitter:
         places = np.maximum.accumulate(np.searchsorted(before, shares) - steps).clip(
             1, len(times) - len(shares)
         )
-        cuts = [*times[places + steps], np.inf]
+        cuts = [*times[places + steps], times[-1] + 1]
         return [
             Split(
                 np.flatnonzero(self._time < start),

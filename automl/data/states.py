@@ -17,3 +17,16 @@ def part(prefix: str, state: State) -> State:
     """
     start = f"{prefix}."
     return {name.removeprefix(start): array for name, array in state.items() if name.startswith(start)}
+
+
+def listed(states: list[State]) -> State:
+    return {name: array for i, state in enumerate(states) for name, array in nested(str(i), state).items()}
+
+
+def unlisted(state: State) -> list[State]:
+    """The inverse of `listed`.
+
+    >>> unlisted(listed([{"x": 1}, {"x": 2}]))
+    [{'x': 1}, {'x': 2}]
+    """
+    return [part(str(i), state) for i in range(len({name.partition(".")[0] for name in state}))]

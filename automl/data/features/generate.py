@@ -1,0 +1,74 @@
+"""The generators that a config switches on, fitted together."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from automl.data.cache import cached
+from automl.data.features.arithmetic import Arithmetic
+from automl.data.features.fold import Fold, Generator
+from automl.data.features.neighbours import Neighbours
+from automl.data.features.target_encoding import Crosses, TargetEncoding
+from automl.data.rows import Shape
+from automl.data.states import State, nested, part
+
+GENERATORS: dict[str, type[Generator]] = {
+    "target_encoding": TargetEncoding,
+    "crosses": Crosses,
+    "arithmetic": Arithmetic,
+    "neighbours": Neighbours,
+}
+
+
+def switched_on(params: Mapping[str, Any]) -> dict[str, int]:
+    return {name: int(params[name]) for name in GENERATORS if params.get(name)}
+
+
+@dataclass(frozen=True)
+class Features:
+    """The original columns, less the categories that an encoding replaces, and then the generated ones."""
+
+    generators: dict[str, Generator]
+    kept: np.ndarray  # positions of the original columns that stay
+    n_generated: int
+
+    @classmethod
+    def fit(cls, fold: Fold, params: Mapping[str, Any], cache: dict[Any, Any]) -> tuple[Self, np.ndarray]:
+        """The features, and the training rows' matrix, in which no row has seen its own target."""
+        fitted = {
+            name: cached(cache, name, partial(GENERATORS[name].fit, fold, amount), variant=amount)
+            for name, amount in switched_on(params).items()
+        }
+        generators, blocks = (
+            {name: pair[0] for name, pair in fitted.items()},
+            [pair[1] for pair in fitted.values()],
+        )
+        encoding = generators.get("target_encoding")
+        replaced = encoding.encoded if isinstance(encoding, TargetEncoding) else []
+        kept = np.delete(np.arange(fold.rows.x.shape[1]), replaced)
+        features = cls(generators, kept, sum(block.shape[1] for block in blocks))
+        return features, features._joined(fold.rows.x, blocks)
+
+    def transform(self, x: np.ndarray) -> np.ndarray:
+        return self._joined(x, [generator.transform(x) for generator in self.generators.values()])
+
+    def _joined(self, x: np.ndarray, blocks: list[np.ndarray]) -> np.ndarray:
+        return np.hstack([x.take(self.kept, axis=1), *blocks]) if self.n_generated else x
+
+    def shape(self, original: Shape) -> Shape:
+        cardinalities = tuple(original.cardinalities[column] for column in self.kept)
+        return Shape(cardinalities + (0,) * self.n_generated, original.n_classes)
+
+    def state(self) -> State:
+        state = {"kept": self.kept, "n_generated": np.array([self.n_generated])}
+        for name, generator in self.generators.items():
+            state |= nested(name, generator.state())
+        return state
+
+    @classmethod
+    def restore(cls, state: State, params: Mapping[str, Any]) -> Self:
+        generators = {name: GENERATORS[name].restore(part(name, state)) for name in switched_on(params)}
+        return cls(generators, state["kept"], int(state["n_generated"][0]))

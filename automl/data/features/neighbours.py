@@ -1,0 +1,127 @@
+"""The targets of the nearest training rows: in the whole table, and in planes of its strongest numbers."""
+
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Self
+
+import numpy as np
+
+from automl.data.features.embedding import Embedding
+from automl.data.features.fold import Fold, Generator, side_by_side
+from automl.data.rows import Split
+from automl.data.states import State, listed, nested, part, unlisted
+
+_COUNTS = (2, 6, 20)
+_COUNTS_FOR_MANY_CLASSES = (8,)  # each count costs a column a class
+_MANY_CLASSES = 4
+_PLANE_COLUMNS = 3
+_CONTINUOUS_VALUES = 50
+_IMPORTANCE_POWER = 0.35
+# A k-d tree slows as dimensions grow; few axes and an approximate search keep it far from quadratic.
+_MOST_AXES = 16
+_SLACK_PER_AXIS = 0.15
+_BLOCK_ROWS = 4096
+
+
+@dataclass(frozen=True)
+class _Space:
+    embedding: Embedding
+    projection: np.ndarray  # (the embedding's axes, n_axes)
+    points: np.ndarray  # (n_points, n_axes), distinct: repeated rows would make the search quadratic
+    totals: np.ndarray  # (n_points, 1 + n_targets), as `Fold.totals`
+
+    @classmethod
+    def fit(cls, fold: Fold, stretch: np.ndarray) -> tuple[Self, np.ndarray]:
+        embedding = Embedding.fit(fold.rows.x, fold.shape, stretch)
+        embedded = embedding.transform(fold.rows.x)
+        projection = _principal_axes(embedded)
+        located = _project(embedded, projection)
+        as_bytes = located.view(f"V{located.strides[0]}").ravel()
+        _, first, ids = np.unique(as_bytes, return_index=True, return_inverse=True)
+        points = located[first]
+
+        def compute(split: Split) -> np.ndarray:
+            totals = fold.totals(ids, len(points), split.train)
+            seen = totals[:, 0] > 0
+            return _statistics(points[seen], totals[seen], located[split.valid])
+
+        totals = fold.totals(ids, len(points), np.arange(len(ids))).astype(np.float32)
+        return cls(embedding, projection, points, totals), fold.cross_fitted(compute)
+
+    def look_up(self, x: np.ndarray) -> np.ndarray:
+        return _statistics(self.points, self.totals, _project(self.embedding.transform(x), self.projection))
+
+
+@dataclass(frozen=True)
+class Neighbours(Generator):
+    spaces: list[_Space]
+
+    @classmethod
+    def fit(cls, fold: Fold, amount: int) -> tuple[Self, np.ndarray]:
+        stretches = [fold.importance**_IMPORTANCE_POWER] if fold.importance.any() else []
+        if fold.shape.n_classes <= 2:
+            continuous = [c for c in fold.shape.numeric if fold.n_values[c] >= _CONTINUOUS_VALUES]
+            planes = combinations(fold.strongest(continuous)[:_PLANE_COLUMNS], 2)
+            stretches += [np.isin(np.arange(len(fold.importance)), plane) * 1.0 for plane in planes]
+        fitted = [_Space.fit(fold, stretch) for stretch in stretches]
+        return cls([space for space, _ in fitted]), side_by_side(
+            [block for _, block in fitted], len(fold.rows)
+        )
+
+    def transform(self, x: np.ndarray) -> np.ndarray:
+        return side_by_side([space.look_up(x) for space in self.spaces], len(x))
+
+    def state(self) -> State:
+        return listed(
+            [
+                {"projection": space.projection, "points": space.points, "totals": space.totals}
+                | nested("embedding", space.embedding.state())
+                for space in self.spaces
+            ]
+        )
+
+    @classmethod
+    def restore(cls, state: State) -> Self:
+        return cls(
+            [
+                _Space(
+                    Embedding.restore(part("embedding", space)),
+                    space["projection"],
+                    space["points"],
+                    space["totals"],
+                )
+                for space in unlisted(state)
+            ]
+        )
+
+
+def _principal_axes(points: np.ndarray) -> np.ndarray:
+    if points.shape[1] <= _MOST_AXES:
+        return np.eye(points.shape[1])
+    centred = points - points.mean(axis=0)
+    return np.linalg.eigh((centred.T @ centred).astype(np.float64))[1][:, -_MOST_AXES:].copy()
+
+
+def _project(embedded: np.ndarray, projection: np.ndarray) -> np.ndarray:
+    """In double precision, so that rounding, which varies with the batch, does not reorder neighbours."""
+    return np.ascontiguousarray(embedded @ projection, dtype=np.float32)
+
+
+def _statistics(points: np.ndarray, totals: np.ndarray, queries: np.ndarray) -> np.ndarray:
+    """For each count of neighbours: the log of their summed closeness, and their targets' means by closeness."""
+    from scipy.spatial import KDTree  # slow to import
+
+    counts = _COUNTS if totals.shape[1] - 1 <= _MANY_CLASSES else _COUNTS_FOR_MANY_CLASSES
+    columns = np.full((len(queries), len(counts), totals.shape[1]), np.nan, dtype=np.float32)
+    if len(points):  # the earliest rows have nothing to learn from
+        tree, totals = KDTree(points, balanced_tree=False, leafsize=24), totals.astype(np.float32, copy=False)
+        ranks, slack = np.arange(min(counts[-1], len(points))) + 1, _SLACK_PER_AXIS * (points.shape[1] - 2)
+        for start in range(0, len(queries), _BLOCK_ROWS):
+            block = slice(start, start + _BLOCK_ROWS)
+            distances, nearest = tree.query(queries[block], ranks, eps=max(slack, 0))
+            # The offset keeps an exact repeat from taking all the weight.
+            closeness = 1 / (distances + 0.05 * distances[:, -1:] + 1e-6)
+            for i, count in enumerate(counts):
+                sums = np.einsum("rk,rkt->rt", closeness[:, :count], totals[nearest[:, :count]])
+                columns[block, i] = np.hstack([np.log(sums[:, :1]), sums[:, 1:] / sums[:, :1]])
+    return columns.reshape(len(queries), -1)
