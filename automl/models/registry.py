@@ -12,7 +12,17 @@ MODELS = {
     "random_forest": "automl.models.forest:RandomForest",
     "extra_trees": "automl.models.forest:ExtraTrees",
     "linear": "automl.models.linear:Linear",
+    "kernel_ridge": "automl.models.kernel_ridge:KernelRidge",
 }
+# The order in which an automatic run first tries models. A repeat takes the next portfolio entry.
+OPENING = (
+    "lightgbm",
+    "lightgbm",
+    "linear",
+    "catboost",
+    "xgboost",
+    "extra_trees",
+)
 
 
 def check_model_name(name: str) -> str:

@@ -69,6 +69,15 @@ class Parameter(_Declaration):
             raise ValueError("`choices` is empty; list at least one")
         return self
 
+    def __str__(self) -> str:
+        if self.low is not None:
+            values = f"{self.low} to {self.high}{' (log)' if self.log else ''}, first {self.default}"
+        else:
+            values = " | ".join(map(str, self.choices or [self.default]))
+        return values + "".join(
+            f"; if {key} is {' or '.join(map(str, given))}" for key, given in self.when.items()
+        )
+
     @property
     def searched(self) -> bool:
         return self.low is not None or self.choices is not None

@@ -1,0 +1,105 @@
+"""The commands that look at runs and models without training anything."""
+
+import json
+from pathlib import Path
+
+import click
+
+from automl.cli.options import format_option, output_option, run_argument, setting_options
+from automl.cli.output import deliver, refuse_inputs, say
+
+
+@click.command()
+@click.argument("runs", metavar="RUN...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@format_option("table", "csv", "json", "markdown", "latex")
+@click.option(
+    "--metric", "metrics", metavar="NAMES", default="", help="Rescore by these metrics, with commas."
+)
+@output_option
+def leaderboard(runs: tuple[Path, ...], form: str, metrics: str, output: Path | None) -> None:
+    """Print a run's leaderboard. Several runs make one table of models by data sets."""
+    from automl.cli import tables
+    from automl.results.rescore import read_leaderboards
+
+    _refuse_run_inputs(output, runs)
+    boards = read_leaderboards(runs, [name.strip() for name in metrics.split(",") if name.strip()])
+    if form in ("json", "csv"):
+        records = [
+            ({"run": run} if len(runs) > 1 else {}) | row.model_dump()
+            for (run, _), rows in boards.items()
+            for row in rows
+        ]
+        deliver(json.dumps(records, indent=2) + "\n" if form == "json" else tables.as_csv(records), output)
+        return
+    if len(runs) > 1:
+        grids = [tables.comparison_grid({f"{run} {metric}": rows for (run, metric), rows in boards.items()})]
+    else:
+        grids = [tables.leaderboard_grid(rows) for rows in boards.values()]
+    deliver("\n".join(tables.render(grid, form, to_terminal=output is None) for grid in grids), output)
+
+
+@click.command()
+@run_argument
+@format_option("yaml", "json")
+@click.option("--model", metavar="NAME", help="Export only this model.")
+@output_option
+def export(run: Path, form: str, model: str | None, output: Path | None) -> None:
+    """Print each model's best config. The YAML is a study file that retrains exactly those."""
+    from automl.results.archive import read_archive
+    from automl.results.export import as_json, as_study_file
+
+    _refuse_run_inputs(output, [run])
+    summary, _ = read_archive(run)
+    deliver(as_json(summary, model) if form == "json" else as_study_file(summary, model), output)
+
+
+@click.command()
+@run_argument
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8080, show_default=True, help="0 picks a free one."
+)
+@setting_options("storage")
+def dashboard(run: Path, port: int, storage: str | None) -> None:
+    """Open the run's studies in optuna-dashboard, on this machine only."""
+    from automl.report.dashboard import dashboard_server
+
+    with dashboard_server(run, port, storage) as server:
+        say(f"The dashboard is at http://127.0.0.1:{server.server_port}/ (Ctrl-C stops it).")
+        server.serve_forever()
+
+
+@click.command()
+@format_option("table", "json")
+def models(form: str) -> None:
+    """List every model with its tasks and its search space."""
+    from automl.models.registry import MODELS
+    from automl.search.space import built_in_space
+
+    spaces = {name: built_in_space(name) for name in MODELS}
+    if form == "json":
+        tasks = ["binary", "multiclass", "regression"]
+        listing = [
+            {
+                "name": name,
+                "summary": space.summary,
+                "tasks": tasks,
+                "space": space.model_dump(exclude_defaults=True)["params"],
+            }
+            for name, space in spaces.items()
+        ]
+        click.echo(json.dumps(listing, indent=2))
+        return
+    click.echo("Every model does binary, multiclass and regression tasks.")
+    for name, space in spaces.items():
+        click.echo(f"\n{click.style(name, bold=True)}: {space.summary}")
+        for key, parameter in space.params.items():
+            click.echo(f"  {key:<26} {parameter}")
+
+
+def _refuse_run_inputs(output: Path | None, runs: tuple[Path, ...] | list[Path]) -> None:
+    from automl.results.archive import read_archive
+
+    if output:
+        refuse_inputs(
+            output, [read_archive(run)[0].settings.get(name) for run in runs for name in ("data", "test")]
+        )

@@ -1,0 +1,69 @@
+"""`automl run`."""
+
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from automl.cli.options import setting_options
+from automl.errors import UserError
+from automl.settings import SETTING_NAMES, Settings, read_study_file, validated
+
+if TYPE_CHECKING:
+    from automl.data.dataset import Dataset
+
+_FIRST_FLAGS = ("target", "time", "models", "trials", "metric", "task", "out")
+_FLAGS = (*_FIRST_FLAGS, *(name for name in SETTING_NAMES if name not in (*_FIRST_FLAGS, "configs")))
+
+
+@click.command()
+@click.argument("source", metavar="DATA|STUDY.yaml", required=False)
+@setting_options(*_FLAGS)
+def run(source: str | None, **flags: Any) -> int:
+    """Search, retrain the best over seeds, rank and blend.
+
+    DATA is a file, sklearn:NAME or openml:ID. A study file holds the same settings as the flags, which
+    override it. Running the same command again resumes or extends the run.
+    """
+    started = time.monotonic()
+    settings = _settings(source, {name: value for name, value in flags.items() if value is not None})
+
+    from automl.search.lineup import Lineup
+    from automl.search.pool import Pool
+
+    lineup = Lineup.of(settings)
+    with Pool(lineup.workers, lineup.models) as pool:
+        from automl.cli.progress import Progress
+        from automl.cli.summary import print_summary
+        from automl.run import execute
+
+        progress = Progress()
+        result = execute(settings, lineup, pool, lambda: _read(settings), progress, started=started)
+    print_summary(result.summary, progress.run)
+    return 128 + progress.stop_signal if progress.stop_signal else 0
+
+
+def _settings(source: str | None, flags: dict[str, Any]) -> Settings:
+    if source and source.lower().endswith((".yaml", ".yml")):
+        values = read_study_file(Path(source))
+    elif source and "data" in flags:
+        raise UserError("The table is given twice. Use --data only together with a study file.")
+    else:
+        values = {"data": source}
+    settings = validated(values | flags)
+    if settings.data is None:
+        raise UserError("Name the table: automl run table.csv --target COLUMN")
+    return settings
+
+
+def _read(settings: Settings) -> "Dataset":
+    from automl.data.prepare import prepare
+    from automl.data.read import read_table
+
+    table = read_table(str(settings.data), settings)
+    test_frame = read_table(settings.test, settings).frame if settings.test else None
+    dataset = prepare(table.frame, settings, test_frame=test_frame)
+    columns = tuple(name for name in table.frame.columns if name != dataset.target.name)
+    return replace(dataset, notes=table.notes + dataset.notes, columns=columns)

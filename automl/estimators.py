@@ -1,0 +1,190 @@
+"""A run as a scikit-learn estimator."""
+
+import tempfile
+import time
+import warnings
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted
+
+from automl.data.dataset import Dataset
+from automl.data.prepare import prepare
+from automl.data.read import as_frame
+from automl.errors import UserError
+from automl.results.archive import Summary, read_archive, write_archive
+from automl.results.folder import MANIFEST, PREDICTOR
+from automl.results.leaderboard import doubt_about
+from automl.results.predictor import Predictor
+from automl.run import Observer, Run, execute
+from automl.search.lineup import Lineup
+from automl.search.pool import Pool
+from automl.settings import CommonSettings, validated
+
+_WEIGHT, _GROUP = "(sample_weight)", "(groups)"
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class _AutoEstimator(CommonSettings, BaseEstimator):
+    holdout: float = 0.0
+    random_state: int | np.random.RandomState | None = 0
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Search, run the finals and blend. X is a pandas or Polars frame, or an array."""
+        started = time.monotonic()
+        frame, target = _checked_frame(X), self._checked_target(y)
+        check_consistent_length(frame, target, sample_weight, groups)
+        columns = tuple(frame.columns)
+        frame, roles = _with_roles(frame, self, sample_weight, groups)
+        settings = validated(self._setting_values() | roles)
+        lineup = Lineup.of(settings)
+
+        def read() -> Dataset:
+            dataset = prepare(frame, settings, y=target, classify=is_classifier(self))
+            return replace(dataset, columns=columns, named=hasattr(X, "columns"))
+
+        is_scratch = settings.out is None
+        scratch = tempfile.TemporaryDirectory(prefix="automl-") if is_scratch else nullcontext(settings.out)
+        with scratch as out, Pool(lineup.workers, lineup.models) as pool:
+            result = execute(
+                replace(settings, out=out),
+                lineup,
+                pool,
+                read,
+                observer := _Warner(),
+                started=started,
+                scratch=is_scratch,
+            )
+        if doubt := doubt_about(result.summary.leaderboard):
+            observer.warn(doubt)
+        self.notes_ = observer.notes
+        return self._adopt(result.predictor, result.summary)
+
+    def predict(self, X: Any) -> np.ndarray:
+        frame = self._frame_to_predict(X)
+        return self.predictor_.predict(frame)
+
+    def save(self, folder: str | PathLike[str]) -> None:
+        """Write the predictor and its leaderboard, for `load` and `automl predict`, over any earlier save."""
+        check_is_fitted(self)
+        path = Path(folder).expanduser()
+        if (path / MANIFEST).exists():
+            raise UserError(f"{path} holds a run, with its own predictor. Save to another folder.")
+        if (path / PREDICTOR).exists():
+            read_archive(path)  # refuses a file that is not ours
+        path.mkdir(parents=True, exist_ok=True)
+        write_archive(path, self.summary_, self.predictor_.to_files())
+
+    def _adopt(self, predictor: Predictor, summary: Summary) -> Self:
+        self.predictor_, self.summary_ = predictor, summary
+        self.leaderboard_ = pd.DataFrame([row.model_dump() for row in summary.leaderboard])
+        self.n_features_in_ = len(predictor.columns)
+        vars(self).pop("feature_names_in_", None)
+        if predictor.named:
+            self.feature_names_in_ = np.array(predictor.columns, dtype=object)
+        if is_classifier(self):
+            self.classes_ = predictor.target.classes
+        return self
+
+    def _setting_values(self) -> dict[str, Any]:
+        values = self.get_params(deep=False)
+        seed = values.pop("random_state")
+        if not isinstance(seed, int | np.integer):
+            seed = check_random_state(seed).randint(2**31)
+        return values | {"seed": int(seed), "task": None if is_classifier(self) else "regression"}
+
+    def _checked_target(self, y: Any) -> pd.Series:
+        if y is None:
+            raise UserError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        target = y if isinstance(y, pd.Series) else pd.Series(column_or_1d(y, warn=True))
+        if is_classifier(self) and target.dtype.kind == "f" and np.isfinite(target).all():
+            check_classification_targets(target)
+        return target.reset_index(drop=True).rename(str(getattr(y, "name", None) or "y"))
+
+    def _frame_to_predict(self, X: Any) -> pd.DataFrame:
+        """Columns are matched by name if both tables have names, and otherwise by position."""
+        check_is_fitted(self)
+        frame = _checked_frame(X, min_rows=0)
+        if self.predictor_.named and hasattr(X, "columns"):
+            return frame
+        if frame.shape[1] != self.n_features_in_:
+            raise UserError(
+                f"X has {frame.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+        return frame.set_axis(self.predictor_.columns, axis="columns")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.non_deterministic = self.trials is None or self.time is not None or self.workers != 1
+        return tags
+
+
+class AutoClassifier(ClassifierMixin, _AutoEstimator):
+    """Finds and blends the best classifiers for a table. docs/settings.md describes the parameters.
+
+    After `fit`: `classes_`, `leaderboard_` (a frame, best first) and `notes_` (what was read and guessed).
+    """
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Probabilities (n_rows, n_classes), in the order of `classes_`."""
+        frame = self._frame_to_predict(X)
+        return self.predictor_.estimate(frame)
+
+
+class AutoRegressor(RegressorMixin, _AutoEstimator):
+    """Finds and blends the best regressors for a table. docs/settings.md describes the parameters.
+
+    After `fit`: `leaderboard_` (a frame, best first) and `notes_` (what was read and guessed).
+    """
+
+
+def load(folder: str | PathLike[str]) -> AutoClassifier | AutoRegressor:
+    """The fitted estimator in a run folder, or in one that `save` wrote. No code in the folder is run."""
+    summary, files = read_archive(Path(folder).expanduser(), *Predictor.FILES)
+    estimator = AutoRegressor() if summary.task == "regression" else AutoClassifier()
+    return estimator._adopt(Predictor.from_files(files), summary)
+
+
+class _Warner(Observer):
+    def begin(self, run: Run) -> None:
+        self.notes = run.dataset.notes
+        for message in run.dataset.warnings:
+            self.warn(message)
+
+    def warn(self, message: str) -> None:
+        warnings.warn(message, stacklevel=2)
+
+    def end(self, stop_signal: int | None) -> None:
+        if stop_signal:
+            self.warn("The search was interrupted. The estimator holds the best result so far.")
+
+
+def _checked_frame(X: Any, min_rows: int = 2) -> pd.DataFrame:
+    if not hasattr(X, "columns"):  # scikit-learn's own words for sparse, complex, flat or empty arrays
+        checked = check_array(X, dtype=None, ensure_all_finite=False, ensure_min_samples=min_rows)
+        X = X if isinstance(X, list) else checked
+    return as_frame(X)
+
+
+def _with_roles(
+    frame: pd.DataFrame, settings: CommonSettings, sample_weight: Any, groups: Any
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    """Weights and groups that came as arguments, as the columns and settings that a file would use."""
+    roles = {}
+    for role, column, values in (("weight", _WEIGHT, sample_weight), ("group", _GROUP, groups)):
+        if values is None:
+            continue
+        if getattr(settings, role) is not None:
+            raise UserError(f"Give either the `{role}` column or fit's {column.strip('()')}, not both.")
+        frame, roles[role] = frame.assign(**{column: column_or_1d(values)}), column
+    return frame, roles

@@ -1,0 +1,110 @@
+"""The predictor's recipe: which trials, with what weights, and how their average is finished."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from automl.data.rows import Rows
+from automl.metrics.metric import Metric, Truth
+from automl.results.calibration import Calibration
+from automl.search.ledger import Ledger, Trial
+from automl.search.selection import greedy_weights, held_out_predictions, shortlist
+
+_PARTS = 5
+_BAG_CREDIT = 0.03  # a bag beats its out-of-fold score, which comes from one of its models at a time
+_MIN_WEIGHT = 0.015  # below it a member slows prediction for nothing
+
+
+@dataclass(frozen=True)
+class Blend:
+    members: list[tuple[Trial, float]]  # the weights sum to 1; a trial's fits share its weight equally
+    calibration: Calibration
+    rows: np.ndarray  # those with a cross-fitted prediction
+    valid: np.ndarray  # predictions for them, each by weights that were fitted on other rows
+    valid_decisions: np.ndarray  # the same, rescaled so that the largest entry is the predicted class
+
+    @classmethod
+    def fit(
+        cls, trials: list[Trial], predictions: np.ndarray, rows: np.ndarray, table: Rows, metric: Metric
+    ) -> Self:
+        """The mean of several greedy selections, each of which predicts the rows that it left out."""
+        truth = Truth(table.y, table.weight).take(rows)
+        units = (
+            np.arange(len(rows))
+            if table.group is None
+            else np.unique(table.group[rows], return_inverse=True)[1]
+        )
+        part_of_row = np.random.default_rng(0).permutation(units.max() + 1)[units] % _PARTS
+        valid, decisions = np.empty_like(predictions[0]), np.empty_like(predictions[0])
+        selections = []
+        for part in np.unique(part_of_row):
+            scored = part_of_row == part
+            # With a single row or group there is nothing else to learn from, so the best trial stands alone.
+            weights, calibration = (
+                np.eye(len(trials))[np.argmin([trial.loss for trial in trials])],
+                Calibration(),
+            )
+            if not scored.all():
+                weights = greedy_weights(predictions[:, ~scored], truth.take(~scored), metric)
+                calibration = Calibration.fit(
+                    _average(predictions, weights)[~scored], truth.take(~scored), metric
+                )
+            valid[scored] = calibration.apply(_average(predictions, weights)[scored])
+            decisions[scored] = calibration.decide(valid[scored])
+            selections.append(weights)
+        weights = np.mean(selections, axis=0)
+        weights[weights < _MIN_WEIGHT] = 0
+        weights /= weights.sum()
+        members = [(trial, float(weight)) for trial, weight in zip(trials, weights, strict=True) if weight]
+        members.sort(key=lambda member: -member[1])
+        return cls(
+            members, Calibration.fit(_average(predictions, weights), truth, metric), rows, valid, decisions
+        )
+
+    def test_predictions(self, ledger: Ledger) -> np.ndarray:
+        """What the predictor gives for the test rows: its members have each predicted them already."""
+        bags = [
+            weight
+            * np.mean(
+                [ledger.read_fit(trial, stage, index, "test")[0] for stage, index, _ in trial.fits()], 0
+            )
+            for trial, weight in self.members
+        ]
+        return self.calibration.apply(np.sum(bags, axis=0))
+
+
+def choose_blend(
+    ledger: Ledger, table: Rows, metric: Metric, all_rows: np.ndarray, search_rows: np.ndarray
+) -> Blend:
+    """Blend the trials that have predicted `all_rows` out of fold, unless the better ones have not."""
+
+    def blend_on(rows: np.ndarray) -> Blend | None:
+        covering = [
+            (trial, prediction)
+            for trial in shortlist(ledger, metric)
+            if (prediction := held_out_predictions(ledger, trial, rows, finals=True)) is not None
+        ]
+        if not covering:
+            return None
+        trials, predictions = zip(*covering, strict=True)
+        return Blend.fit(list(trials), np.stack(predictions), rows, table, metric)
+
+    def search_loss(blend: Blend | None) -> float:
+        if blend is None:
+            return math.inf
+        truth = Truth(table.y, table.weight).take(search_rows)
+        return metric.guide.loss(truth, blend.valid[np.searchsorted(blend.rows, search_rows)])
+
+    bagged = blend_on(all_rows)
+    if bagged and len(all_rows) == len(search_rows):
+        return bagged
+    unbagged = blend_on(search_rows)
+    assert unbagged
+    bar = search_loss(unbagged)
+    return bagged if bagged and search_loss(bagged) <= bar + _BAG_CREDIT * abs(bar) else unbagged
+
+
+def _average(predictions: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return sum(predictions[i] * float(weights[i]) for i in np.flatnonzero(weights))  # type: ignore[return-value]

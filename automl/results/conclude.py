@@ -1,0 +1,147 @@
+"""From the ledger to a leaderboard and a predictor."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from automl.data.dataset import Dataset
+from automl.data.rows import Rows
+from automl.errors import RunError
+from automl.metrics.metric import Metric, Truth
+from automl.packing import pack
+from automl.results.archive import EVIDENCE, Summary, write_archive
+from automl.results.blend import Blend, choose_blend
+from automl.results.leaderboard import ENSEMBLE, Evidence, Row, describe_model, score_rows
+from automl.results.predictor import Predictor
+from automl.search.ledger import Ledger
+from automl.search.plan import Plan
+from automl.settings import Settings
+
+_LIBRARIES = ("automl-tabular", "optuna", "numpy", "scikit-learn", "lightgbm", "catboost", "torch")
+# These shape the search or say where it runs; the configs that it found take their place.
+_SEARCH_SETTINGS = (
+    "time",
+    "trials",
+    "models",
+    "finalists",
+    "spaces",
+    "configs",
+    "out",
+    "storage",
+    "workers",
+    "device",
+)
+
+
+@dataclass(frozen=True)
+class Result:
+    summary: Summary
+    predictor: Predictor
+    evidence: Evidence
+
+    def write(self, folder: Path) -> None:
+        evidence = {EVIDENCE: pack(None, self.evidence.to_arrays())}
+        write_archive(folder, self.summary, self.predictor.to_files() | evidence)
+
+
+def conclude(
+    ledger: Ledger, dataset: Dataset, plan: Plan, metric: Metric, settings: Settings, models: Sequence[str]
+) -> Result:
+    if not ledger.ranked():
+        raise RunError(_why_nothing_finished(ledger))
+    all_rows, search_rows = (
+        plan.scored_rows(dataset.splitter, folds) for folds in (plan.folds, plan.search_folds)
+    )
+    blend = choose_blend(ledger, dataset.train, metric, all_rows, search_rows)
+    evidence = _evidence(ledger, dataset, plan, blend)
+    described = [describe_model(model, ledger, metric) for model in dict.fromkeys([*models, *ledger.models])]
+    for row in described:
+        row.weight = sum(weight for trial, weight in blend.members if trial.model == row.model)
+    member_seconds = sum(fit.seconds for trial, _ in blend.members for *_, fit in trial.fits())
+    described.append(Row(model=ENSEMBLE, metric=metric.name, fit_seconds=member_seconds))
+    summary = Summary(
+        versions={library: version(library) for library in _LIBRARIES},
+        settings=_repeatable(settings, dataset, plan, metric),
+        task=dataset.target.task,
+        positive=dataset.target.positive,
+        leaderboard=score_rows(described, ledger, evidence, metric),
+    )
+    return Result(summary, _predictor(ledger, dataset, blend), evidence)
+
+
+def _why_nothing_finished(ledger: Ledger) -> str:
+    if failed := [trial for trial in ledger if trial.state == "failed"]:
+        first = min(failed, key=lambda trial: trial.started)
+        return f"No model could be fitted. The first failure, in {first.model}: {first.reason}"
+    return "No trial finished before the run ended, so there is no predictor. Run it again with more --time."
+
+
+def _predictor(ledger: Ledger, dataset: Dataset, blend: Blend) -> Predictor:
+    members, weights = [], []
+    for trial, weight in blend.members:
+        fits = list(trial.fits())
+        members += [ledger.read_fit(trial, stage, index, "learner")[0].tobytes() for stage, index, _ in fits]
+        weights += [weight / len(fits)] * len(fits)
+    return Predictor(
+        dataset.schema,
+        dataset.target,
+        list(dataset.columns),
+        members,
+        weights,
+        blend.calibration,
+        dataset.named,
+    )
+
+
+def _evidence(ledger: Ledger, dataset: Dataset, plan: Plan, blend: Blend) -> Evidence:
+    train, test = dataset.train, dataset.test
+    n_seeds = 1 + max(max(trial.seeds, default=0) for trial in ledger)
+    splits = [plan.split(dataset.splitter, "seed", seed) for seed in range(n_seeds)]
+    test_predictions = blend.test_predictions(ledger)
+    return Evidence(
+        train=Truth(train.y, train.weight),
+        test=Truth(test.y, test.weight) if test else None,
+        seed_rows=[split.valid for split in splits],
+        overlap=float(np.mean([len(split.valid) / len(split.train) for split in splits])),
+        constants=np.array([_constant(train, split.train, dataset.shape.n_classes) for split in splits]),
+        blend_rows=blend.rows,
+        blend_valid=blend.valid,
+        blend_decisions=blend.valid_decisions,
+        blend_test=test_predictions,
+        blend_test_decisions=blend.calibration.decide(test_predictions),
+    )
+
+
+def _constant(table: Rows, rows: np.ndarray, n_classes: int) -> np.ndarray:
+    truth = Truth(table.y, table.weight).take(rows)
+    if not n_classes:
+        return np.average(truth.y, weights=truth.weight)
+    counts = np.bincount(truth.y, truth.weight, n_classes) + 0.01
+    return counts / counts.sum()
+
+
+def _repeatable(settings: Settings, dataset: Dataset, plan: Plan, metric: Metric) -> dict[str, Any]:
+    """The settings that fix the rows, the splits and the score."""
+    values = {
+        "data": settings.data,
+        "target": settings.target,
+        "task": dataset.target.task,
+        "metric": metric.name,
+    }
+    values |= {
+        field.name: list(value) if isinstance(value, tuple) else value
+        for field in dataclasses.fields(settings)
+        if field.name not in (*_SEARCH_SETTINGS, *values)
+        and (value := getattr(settings, field.name)) != field.default
+    }
+    for name in ("data", "test"):
+        if values.get(name) and Path(str(values[name])).exists():
+            values[name] = str(Path(str(values[name])).resolve())
+    if isinstance(settings.positive, np.generic):
+        values["positive"] = settings.positive.item()
+    return {name: value for name, value in values.items() if value is not None} | {"folds": plan.folds}

@@ -1,0 +1,210 @@
+"""A run from end to end. The command and the estimators both come here."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy.engine import URL
+
+from automl.data.dataset import Dataset
+from automl.errors import RunError, UserError
+from automl.metrics.custom import custom_metric
+from automl.metrics.metric import Metric, Truth, named_metric
+from automl.results.conclude import Result, conclude
+from automl.results.folder import DATABASE, Manifest, RunFolder, claimed_folder
+from automl.results.identity import identity_of
+from automl.search import database
+from automl.search.automatic import Automatic
+from automl.search.budget import DEFAULT_SEEDS, Budget
+from automl.search.comparison import Comparison, Strategy
+from automl.search.coordinator import StopRequest, coordinate, stopping_gently
+from automl.search.job import Job, Workload
+from automl.search.ledger import Ledger, Trial
+from automl.search.lineup import Lineup
+from automl.search.planning import Request, choose_plan
+from automl.search.pool import Pool
+from automl.search.proposals import Proposer
+from automl.search.scheduler import Scheduler
+from automl.search.studies import Studies
+from automl.settings import Settings
+
+_SECONDS_FOR_LAST_WRITES = 10
+
+
+@dataclass(frozen=True)
+class Run:
+    """All that is settled before the first fit."""
+
+    settings: Settings
+    lineup: Lineup
+    dataset: Dataset
+    metric: Metric
+    folder: RunFolder
+    manifest: Manifest
+    ledger: Ledger
+    started: float  # on time.monotonic
+
+
+class Observer:
+    """Told what a run is doing. This one says nothing."""
+
+    def begin(self, run: Run) -> None: ...
+
+    def show(self, running: list[Job]) -> None: ...
+
+    def warn(self, message: str) -> None: ...
+
+    def end(self, stop_signal: int | None) -> None: ...
+
+
+def execute(
+    settings: Settings,
+    lineup: Lineup,
+    pool: Pool,
+    read: Callable[[], Dataset],
+    observer: Observer,
+    *,
+    started: float,
+    scratch: bool = False,
+) -> Result:
+    """With `scratch`, the folder is thrown away afterwards, so it gets no database and no archive."""
+    given_url = _reachable(settings.storage)
+    dataset = read()
+    metric = _metric(settings, dataset)
+    with _opened_run(settings, lineup, dataset, metric, given_url, started) as run, stopping_gently() as stop:
+        url = given_url or _reachable(run.manifest.storage)
+        if url is None and not scratch:
+            url = database.sqlite_url(run.folder.path / DATABASE)
+        observer.begin(run)
+        with _mirrored(run, url, observer, stop) as on_change:
+            try:
+                _search(run, pool, on_change, stop, observer)
+            finally:
+                observer.end(stop.signal)
+            result = conclude(run.ledger, dataset, run.manifest.plan, metric, settings, lineup.models)
+            if not scratch:
+                result.write(run.folder.path)
+    return result
+
+
+def _metric(settings: Settings, dataset: Dataset) -> Metric:
+    target, train = dataset.target, dataset.train
+    if callable(settings.metric):
+        return custom_metric(settings.metric, Truth(train.y, train.weight), target.classes, target.positive)
+    if settings.metric == "rmsle" and train.y.min() < 0:
+        raise UserError(
+            f"rmsle needs a target of 0 or more, but it reaches {train.y.min():g}. Use --metric rmse."
+        )
+    return named_metric(settings.metric, target.task, target.positive)
+
+
+def _reachable(storage: str | None) -> URL | None:
+    """A database that cannot be opened is a mistake to report before any training."""
+    if storage is None:
+        return None
+    url = database.parse_url(storage)
+    database.disconnect(database.connect(url))
+    return url
+
+
+@contextmanager
+def _opened_run(
+    settings: Settings, lineup: Lineup, dataset: Dataset, metric: Metric, url: URL | None, started: float
+) -> Iterator[Run]:
+    """Start a run in its folder, or resume the one that is there."""
+    request = Request(lineup.core_seconds_each, settings.folds, settings.seeds or DEFAULT_SEEDS)
+    plan = choose_plan(dataset.train, dataset.shape, dataset.splitter, metric, request)
+    identity = identity_of(settings, dataset, metric, lineup.overrides)
+    source = Path(settings.data or "data").name.split(":")[-1].partition(".")[0]
+    with claimed_folder(settings.out, f"{source}-{dataset.target.name}", identity) as folder:
+        name = folder.path.resolve().name
+        manifest = folder.read_manifest() or Manifest(name=name, identity=identity, plan=plan)
+        manifest.spaces = lineup.spaces | manifest.spaces
+        if url:
+            is_own = url == database.sqlite_url(folder.path / DATABASE)
+            manifest.storage = None if is_own else database.public_url(url)
+        try:
+            folder.write_manifest(manifest)
+            yield Run(settings, lineup, dataset, metric, folder, manifest, folder.ledger(), started)
+        except OSError as error:
+            raise RunError(
+                f"Cannot write to {folder.path}: {error.strerror or error}. Its finished trials are kept, "
+                "and so is any predictor that it had. Make room, and run the same command again."
+            ) from error
+
+
+@contextmanager
+def _mirrored(
+    run: Run, url: URL | None, observer: Observer, stop: StopRequest
+) -> Iterator[Callable[[Trial], None]]:
+    """Yield the function that copies a trial into its Optuna study."""
+    if url is None:
+        yield lambda trial: None
+        return
+    studies = Studies(url, run.manifest.study_prefix, run.manifest.spaces, run.metric)
+    for trial in run.ledger:
+        studies.update(trial)
+    try:
+        yield studies.update
+    finally:
+        seconds_left = 1 if stop.signal else run.started + run.lineup.seconds - time.monotonic()
+        if warning := studies.close(min(max(seconds_left, 0.7), _SECONDS_FOR_LAST_WRITES)):
+            observer.warn(warning)
+
+
+def _search(
+    run: Run, pool: Pool, on_change: Callable[[Trial], None], stop: StopRequest, observer: Observer
+) -> None:
+    """The trials and the finals."""
+    settings, dataset, plan = run.settings, run.dataset, run.manifest.plan
+    test_x = dataset.test.x if dataset.test else None
+    pool.load(
+        Workload(
+            dataset.train,
+            test_x,
+            dataset.shape,
+            dataset.splitter,
+            plan,
+            run.metric,
+            settings.seed,
+            settings.device,
+        )
+    )
+    spaces = {model: run.manifest.spaces[model] for model in run.lineup.models}
+    proposers = {
+        model: Proposer(model, space, space.first_configs(len(dataset.train), dataset.shape), settings.seed)
+        for model, space in spaces.items()
+    }
+    budget = _budget(run)
+    exact = bool(settings.configs)
+    scheduler = Scheduler(
+        run.ledger, budget, _strategy(run, budget), proposers, exact=exact, on_change=on_change
+    )
+    coordinate(scheduler, pool, budget, stop, observer.show)
+
+
+def _budget(run: Run) -> Budget:
+    settings, plan, seconds = run.settings, run.manifest.plan, run.lineup.seconds
+    n_rows = len(run.dataset.train)
+    to_conclude = 0.2 + min(0.005 * seconds, 10) + 5e-7 * n_rows * (run.dataset.shape.n_classes + 4)
+    return Budget(
+        plan=plan,
+        workers=run.lineup.workers,
+        started=time.monotonic(),
+        ends=run.started + seconds - min(to_conclude, 0.25 * seconds),
+        trials=settings.trials,
+        seeds=settings.seeds,
+        finalists=settings.finalists,
+        time_was_given=settings.time is not None,
+        final_row_ratio=max(1, n_rows / (plan.search_rows or n_rows)),
+    )
+
+
+def _strategy(run: Run, budget: Budget) -> Strategy:
+    if budget.unlimited or not run.lineup.automatic:
+        return Comparison(run.lineup.models, run.ledger, budget)
+    train = run.dataset.train
+    rows = budget.plan.scored_rows(run.dataset.splitter, budget.plan.search_folds)
+    return Automatic(run.ledger, budget, rows, Truth(train.y, train.weight).take(rows), run.metric)

@@ -1,0 +1,161 @@
+"""Spending the time where the blend gains most."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from automl.metrics.metric import Metric, Truth
+from automl.models.registry import OPENING
+from automl.search.budget import Budget, seconds_spent, trials_without_gain, typical_fit_seconds
+from automl.search.comparison import leaders
+from automl.search.ledger import Ledger, Trial
+from automl.search.selection import greedy_weights, held_out_predictions, shortlist
+
+_EXPLORING_SHARE = 0.25  # of the time: spent on new trials even when the bags could use it all
+_LEADERBOARD_SHARE = 0.15  # kept back for finals that only the leaderboard needs
+_CURIOSITY = 0.06  # the blend weight that a model is credited with anyway
+_FRESH_TRIALS = 8  # without gain, after which a model is half as promising
+_OVERHEAD = 0.02  # seconds that proposing and recording a trial take
+_FITS_IN_A_RUN = 18  # at the least, when configs are bagged
+_MIN_WEIGHT = 0.05
+
+
+class Automatic:
+    def __init__(
+        self, ledger: Ledger, budget: Budget, rows: np.ndarray, truth: Truth, metric: Metric
+    ) -> None:
+        """`rows` are those that score the search's trials, and `truth` is their target."""
+        self._ledger, self._budget = ledger, budget
+        self._rows, self._truth, self._metric = rows, truth, metric
+        self._models = list(dict.fromkeys(OPENING))
+        self._predictions: dict[tuple[str, int], np.ndarray | None] = {}
+        self._blend: list[tuple[Trial, float]] = []
+        self._blend_stays_until = 0.0
+
+    def offers(self, free: float) -> Iterator[tuple[str, float]]:
+        budget, ledger = self._budget, self._ledger
+        if not budget.time_was_given and budget.has_stalled(sorted(ledger, key=lambda trial: trial.started)):
+            return
+        self._update_blend(urgent=False)
+        allowance = self._allowance(free)
+        for model in self._by_promise():
+            if budget.has_stalled(ledger.of(model)):
+                continue
+            typical = typical_fit_seconds(ledger.of(model))
+            if (
+                allowance >= 0.5 * min(self._usual_allowance, typical or self._cheapest_fit() * 2)
+                and allowance > 0
+            ):
+                yield model, allowance
+
+    def finals(self, free: float) -> Iterator[tuple[Trial, int]]:
+        self._update_blend(urgent=True)
+        bags, leading = self._affordable_bags(free), self._leaders()
+        for trial in [*leading, *bags] if self._budget.seeds else [*bags, *leading]:
+            yield from ((trial, seed) for seed in self._budget.missing_seeds(trial))
+
+    @property
+    def _finals_are_the_bag(self) -> bool:
+        plan = self._budget.plan
+        return plan.search_folds < plan.folds <= self._budget.n_seeds
+
+    @property
+    def _usual_allowance(self) -> float:
+        budget = self._budget
+        if budget.seeds:
+            return budget.core_seconds / budget.fits_per_finalist / 4
+        if self._finals_are_the_bag:
+            return budget.core_seconds / _FITS_IN_A_RUN
+        if budget.plan.search_folds == 1:
+            return 0.6 * (budget.ends - budget.started)
+        return budget.core_seconds / budget.plan.search_folds / 8
+
+    def _allowance(self, free: float) -> float:
+        """Seconds for one fit of a new trial, after what is kept back for the finals."""
+        budget, usual = self._budget, self._usual_allowance
+        if not any(trial.state in ("running", "complete") for trial in self._ledger):
+            return min(usual, budget.seconds_left / 6)  # a quick first result, whatever follows
+        bags = self._affordable_bags(free)
+        if time.monotonic() - budget.started < _EXPLORING_SHARE * (budget.ends - budget.started):
+            bags = bags[:1]
+        leading = [trial for trial in self._leaders() if trial not in bags]
+        spare = free - budget.finals_cost(bags) - self._kept_for_leaderboard(leading)
+        needs_finals = self._finals_are_the_bag or budget.seeds
+        return min(usual, spare / (budget.fits_per_finalist if needs_finals else budget.plan.search_folds))
+
+    def _kept_for_leaderboard(self, leading: list[Trial]) -> float:
+        budget = self._budget
+        if budget.seeds:
+            return budget.finals_cost(leading)
+        if self._finals_are_the_bag:  # the bags give the best models their rows
+            return 0.0
+        costs = np.cumsum(
+            [0, *(budget.seed_cost(trial) for trial in leading for _ in budget.missing_seeds(trial))]
+        )
+        return float(costs[costs <= _LEADERBOARD_SHARE * budget.core_seconds][-1])
+
+    def _leaders(self) -> list[Trial]:
+        best = [
+            trial for model in self._models for trial in leaders(self._ledger, model, self._budget.finalists)
+        ]
+        return sorted(best, key=lambda trial: trial.loss)
+
+    def _affordable_bags(self, free: float) -> list[Trial]:
+        """The blend's members whose finals can all finish, by gain for their cost."""
+        if not self._finals_are_the_bag:
+            return []
+
+        def urgency(member: tuple[Trial, float]) -> tuple[bool, float]:
+            trial, weight = member
+            return bool(trial.seeds), weight / trial.fit_seconds**0.3
+
+        bags = []
+        for trial, weight in sorted(self._blend, key=urgency, reverse=True):
+            cost = self._budget.finals_cost([trial])
+            if (weight >= _MIN_WEIGHT or trial.seeds) and 0 < cost <= free:
+                bags.append(trial)
+                free -= cost
+        return bags
+
+    def _by_promise(self) -> list[str]:
+        """The rest of the opening, and then the models by their weight in the blend per second spent."""
+        seen: Counter[str] = Counter()
+        opening = []
+        for model in OPENING:
+            seen[model] += 1
+            if seen[model] > len(self._ledger.counted(model)):
+                opening.append(model)
+
+        def promise(model: str) -> float:
+            trials = self._ledger.of(model)
+            weight = sum(weight for trial, weight in self._blend if trial.model == model)
+            under_way = sum(trial.state == "running" for trial in trials)
+            ahead = (1 + under_way) * (typical_fit_seconds(trials) or 1) * self._budget.plan.search_folds
+            fatigue = 1 + (trials_without_gain(trials) / _FRESH_TRIALS) ** 2
+            return (weight + _CURIOSITY) / (seconds_spent(trials) + ahead + _OVERHEAD * len(trials)) / fatigue
+
+        return list(dict.fromkeys(opening + sorted(self._models, key=promise, reverse=True)))
+
+    def _cheapest_fit(self) -> float:
+        return min((trial.fit_seconds for trial in self._ledger.ranked()), default=0.0)
+
+    def _update_blend(self, *, urgent: bool) -> None:
+        started = time.monotonic()
+        trials = shortlist(self._ledger, self._metric)
+        is_current = all(trial.key in self._predictions for trial in trials)
+        if is_current or (started < self._blend_stays_until and not urgent):
+            return
+        self._predictions = {
+            trial.key: self._predictions[trial.key]
+            if trial.key in self._predictions
+            else held_out_predictions(self._ledger, trial, self._rows, finals=False)
+            for trial in trials
+        }
+        predictions = np.stack(
+            [prediction for prediction in self._predictions.values() if prediction is not None]
+        )
+        weights = greedy_weights(predictions, self._truth, self._metric)
+        self._blend = [(trial, weight) for trial, weight in zip(trials, weights, strict=True) if weight]
+        self._blend_stays_until = started + 30 * (time.monotonic() - started)  # idle workers wait for this

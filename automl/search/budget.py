@@ -1,0 +1,82 @@
+"""What a call may spend, and what the work still to do would cost."""
+
+import math
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from statistics import median
+
+from automl.search.ledger import Trial
+from automl.search.plan import Plan
+
+DEFAULT_SEEDS = 5
+_COST_MARGIN = 1.1
+_MIN_GAIN = 0.001
+_PATIENCE = 30  # trials without gain that end a search, if the user set no time
+_LONG_PATIENCE = 150  # if the user did
+
+
+@dataclass(frozen=True)
+class Budget:
+    plan: Plan
+    workers: int
+    started: float  # on time.monotonic, as is `ends`
+    ends: float  # infinite without a time limit
+    trials: int | None
+    seeds: int | None  # None leaves it to the time how many of the default are run
+    finalists: int
+    time_was_given: bool
+    final_row_ratio: float = 1.0  # how many times a trial's rows a final learns from
+
+    @property
+    def unlimited(self) -> bool:
+        return math.isinf(self.ends)
+
+    @property
+    def n_seeds(self) -> int:
+        return self.seeds or DEFAULT_SEEDS
+
+    @property
+    def core_seconds(self) -> float:
+        return self.workers * (self.ends - self.started)
+
+    @property
+    def seconds_left(self) -> float:
+        return self.ends - time.monotonic()
+
+    def has_stalled(self, trials: Sequence[Trial]) -> bool:
+        """Whether to give up on these trials' search: its later half, at the least, has gained nothing."""
+        patience = _LONG_PATIENCE if self.time_was_given else _PATIENCE
+        return self.trials is None and trials_without_gain(trials) >= max(patience, len(trials) / 2)
+
+    def missing_seeds(self, trial: Trial) -> list[int]:
+        return [] if trial.finals_error else [seed for seed in range(self.n_seeds) if seed not in trial.seeds]
+
+    def seed_cost(self, trial: Trial) -> float:
+        return _COST_MARGIN * trial.fit_seconds * (1 if trial.seeds else self.final_row_ratio)
+
+    def finals_cost(self, trials: Iterable[Trial]) -> float:
+        return sum(len(self.missing_seeds(trial)) * self.seed_cost(trial) for trial in trials)
+
+    @property
+    def fits_per_finalist(self) -> float:
+        """What a trial and its finals cost together, in units of one of its folds."""
+        return _COST_MARGIN * (self.plan.search_folds + self.n_seeds * self.final_row_ratio)
+
+
+def typical_fit_seconds(trials: Iterable[Trial]) -> float | None:
+    seconds = [trial.fit_seconds for trial in trials if trial.folds]
+    return median(seconds) if seconds else None
+
+
+def seconds_spent(trials: Iterable[Trial]) -> float:
+    return sum(trial.seconds + sum(fit.seconds for fit in trial.seeds.values()) for trial in trials)
+
+
+def trials_without_gain(trials: Sequence[Trial]) -> int:
+    """How many of the latest trials brought no gain worth having."""
+    best, last_gain = math.inf, 0
+    for count, trial in enumerate(trials, start=1):
+        if trial.state == "complete" and trial.loss + _MIN_GAIN * abs(trial.loss) < best:
+            best, last_gain = trial.loss, count
+    return len(trials) - last_gain

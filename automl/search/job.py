@@ -1,0 +1,140 @@
+"""The one unit of work: fit a config on one split. A search fold and a final seed are the same job."""
+
+import math
+import time
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+
+from automl.data.rows import Rows, Shape, Split
+from automl.data.split import Splitter
+from automl.metrics.metric import Metric, Truth
+from automl.models.contract import Params
+from automl.models.learner import Learner, Lesson
+from automl.models.registry import model_class
+from automl.models.watch import CHECKPOINTS, Judge, OutOfTimeError, PrunedError, TooSlowError
+from automl.search.plan import Plan
+
+_CACHED_CELLS = 20_000_000
+
+
+@dataclass(frozen=True)
+class Job:
+    model: str
+    trial: int
+    stage: Literal["fold", "seed"]  # a fold of the search, or a seed of the finals
+    index: int
+    params: Params
+    stops_early: bool = False  # only then does the fit see the validation rows
+    prune_above: tuple[float, ...] = (math.inf,) * CHECKPOINTS
+    allowance: float = math.inf  # seconds; a longer config is shortened beforehand
+    seconds_left: float = math.inf
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """What a finished fit leaves for the blend and the leaderboard."""
+
+    rows: np.ndarray  # the validation rows' positions
+    valid: np.ndarray
+    test: np.ndarray  # empty without test rows
+    learner: bytes
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Literal["done", "pruned", "interrupted", "failed"]
+    reason: str = ""
+    seconds: float = 0.0
+    curve: list[float] = field(default_factory=list)
+    loss: float = math.nan
+    params: Params = field(default_factory=dict)
+    length: dict[str, int] = field(default_factory=dict)
+    fitted: Fitted | None = None
+
+
+@dataclass(frozen=True)
+class Workload:
+    """All that a worker needs, sent once. The test rows come without their targets."""
+
+    rows: Rows
+    test_x: np.ndarray | None
+    shape: Shape
+    splitter: Splitter
+    plan: Plan
+    metric: Metric
+    seed: int
+    device: str
+    _caches: dict[tuple[str, int], dict[Any, Any]] = field(default_factory=dict)
+
+    def run(self, job: Job) -> Outcome:
+        deadline = time.monotonic() + job.seconds_left
+        curve: list[float] = []
+        started = time.monotonic()
+        try:
+            model_class(job.model)
+            started = time.monotonic()  # a library's first import is no cost of the config
+            return self._fit(job, deadline, curve)
+        except PrunedError:
+            ending = Outcome("pruned", f"behind the best trials at checkpoint {len(curve)} of its first fold")
+        except OutOfTimeError:
+            ending = Outcome("interrupted", "the time ran out")
+        except TooSlowError:
+            ending = Outcome("interrupted", "too slow for the time left")
+        except Exception as error:
+            ending = Outcome("failed", f"{type(error).__name__}: {' '.join(str(error).split())[:500]}")
+        return Outcome(ending.status, ending.reason, time.monotonic() - started, curve)
+
+    def _fit(self, job: Job, deadline: float, curve: list[float]) -> Outcome:
+        started = time.monotonic()
+        split = self.plan.split(self.splitter, job.stage, job.index)
+        valid = self.rows.take(split.valid)
+        truth = Truth(valid.y, valid.weight)
+        judge = Judge(
+            partial(self.metric.guide.loss, truth), partial(self.metric.loss, truth), job.prune_above
+        )
+        lesson = Lesson(
+            rows=self.rows.take(split.train),
+            shape=self.shape,
+            seed=self._model_seed(job),
+            valid_x=valid.x if job.stops_early else None,
+            judge=judge if job.stops_early else None,
+            log_target=self.metric.name == "rmsle",
+            device=self.device,
+            allowance=min(job.allowance, (deadline - started) * 0.7)
+            if job.allowance < math.inf
+            else math.inf,
+            deadline=deadline,
+            cache=self._cache(job, split),
+            curve=curve,
+        )
+        learner = Learner.fit(job.model, job.params, lesson)
+        prediction = self._predict(learner, valid.x)
+        loss = self.metric.loss(truth, prediction)
+        if not (math.isfinite(loss) and np.isfinite(prediction).all()):
+            raise FloatingPointError(f"the validation {self.metric.name} is not a finite number")
+        test = prediction[:0] if self.test_x is None else self._predict(learner, self.test_x)
+        fitted = Fitted(split.valid, prediction, test, learner.to_bytes())
+        return Outcome(
+            "done", "", time.monotonic() - started, curve, loss, learner.params, learner.length, fitted
+        )
+
+    def _predict(self, learner: Learner, x: np.ndarray) -> np.ndarray:
+        return learner.predict(x).astype(np.float32 if self.shape.n_classes else np.float64)
+
+    def _model_seed(self, job: Job) -> int:
+        """The same for every model and trial on a split, so that comparisons are paired."""
+        return int(
+            np.random.SeedSequence([self.seed, job.stage == "seed", job.index]).generate_state(1)[0] >> 2
+        )
+
+    def _cache(self, job: Job, split: Split) -> dict[Any, Any]:
+        """This split's cache; those of the splits least recently used make room for it."""
+        key = (job.stage, job.index)
+        self._caches[key] = self._caches.pop(key, {})
+        room = _CACHED_CELLS // (len(split.train) * (self.rows.x.shape[1] + 50))
+        while len(self._caches) > max(1, min(room, 2 * self.plan.folds)):
+            del self._caches[next(iter(self._caches))]
+        return self._caches[key]

@@ -1,0 +1,136 @@
+"""The record of every trial and fit, in the run folder. It is the truth; the Optuna studies mirror it."""
+
+import shutil
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from statistics import fmean
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+from safetensors import safe_open
+
+from automl.files import write_atomically
+from automl.models.contract import Params
+from automl.packing import pack
+
+Stage = Literal["fold", "seed"]
+
+
+class Fit(BaseModel):
+    loss: float
+    seconds: float
+    length: dict[str, int]
+    size: int  # bytes of the fitted model
+
+
+class Trial(BaseModel):
+    """One config, its folds in the search and, if it is a finalist, its seeds."""
+
+    model_config = ConfigDict(ser_json_inf_nan="constants")
+
+    model: str
+    number: int
+    params: Params
+    portfolio_entry: int | None = None
+    shortened_to: float | None = None  # the allowance in seconds, if it changed the parameters
+    # An interrupted trial was cut off by the clock, a signal or a kill, and says nothing of its config.
+    state: Literal["running", "complete", "pruned", "failed", "interrupted"] = "running"
+    reason: str = ""
+    curve: list[float] = []
+    folds: dict[int, Fit] = {}
+    seeds: dict[int, Fit] = {}
+    finals_error: str = ""
+    seconds: float = 0.0  # in the search
+    started: datetime = Field(default_factory=datetime.now)
+
+    @property
+    def key(self) -> tuple[str, int]:
+        return self.model, self.number
+
+    @property
+    def running_means(self) -> list[float]:
+        """The mean loss after each fold, as far as the folds are finished without a gap."""
+        losses: list[float] = []
+        while len(losses) in self.folds:
+            losses.append(self.folds[len(losses)].loss)
+        return [fmean(losses[: count + 1]) for count in range(len(losses))]
+
+    @property
+    def loss(self) -> float:
+        return fmean(self.folds[fold].loss for fold in sorted(self.folds))
+
+    @property
+    def fit_seconds(self) -> float:
+        return fmean(fit.seconds for fit in (self.seeds or self.folds).values())
+
+    @property
+    def final_params(self) -> Params:
+        """The parameters with the recorded length: the mean of the folds' best steps."""
+        steps = defaultdict(list)
+        for fit in self.folds.values():
+            for name, step in fit.length.items():
+                steps[name].append(step)
+        return self.params | {name: round(fmean(values)) for name, values in steps.items()}
+
+    def fits(self) -> Iterator[tuple[Stage, int, Fit]]:
+        yield from (("fold", index, self.folds[index]) for index in sorted(self.folds))
+        yield from (("seed", index, self.seeds[index]) for index in sorted(self.seeds))
+
+
+class Ledger:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._by_model: dict[str, list[Trial]] = defaultdict(list)
+        stored = [Trial.model_validate_json(file.read_bytes()) for file in folder.glob("*/*/trial.json")]
+        for trial in sorted(stored, key=lambda trial: trial.key):
+            self._by_model[trial.model].append(trial)
+
+    def __iter__(self) -> Iterator[Trial]:
+        return (trial for model in self.models for trial in self._by_model[model])
+
+    @property
+    def models(self) -> list[str]:
+        return sorted(self._by_model)
+
+    def of(self, model: str) -> list[Trial]:
+        return self._by_model.get(model, [])
+
+    def counted(self, model: str) -> list[Trial]:
+        """The trials that count towards the `trials` setting."""
+        return [trial for trial in self.of(model) if trial.state != "interrupted"]
+
+    def ranked(self, model: str | None = None) -> list[Trial]:
+        """The trials that finished all their folds, best first. No other is ever ranked or blended."""
+        trials = self if model is None else self.of(model)
+        return sorted((trial for trial in trials if trial.state == "complete"), key=lambda trial: trial.loss)
+
+    def add(self, model: str, params: Params, portfolio_entry: int | None) -> Trial:
+        trial = Trial(model=model, number=len(self.of(model)), params=params, portfolio_entry=portfolio_entry)
+        self._trial_folder(trial).mkdir(parents=True, exist_ok=True)
+        self.save(trial)
+        self._by_model[model].append(trial)
+        return trial
+
+    def save(self, trial: Trial) -> None:
+        write_atomically(self._trial_folder(trial) / "trial.json", trial.model_dump_json().encode())
+        if trial.state not in ("running", "complete"):
+            shutil.rmtree(self._trial_folder(trial) / "fits", ignore_errors=True)
+
+    def save_fit(self, trial: Trial, stage: Stage, index: int, arrays: dict[str, np.ndarray]) -> None:
+        path = self._fit_path(trial, stage, index)
+        path.parent.mkdir(exist_ok=True)
+        write_atomically(path, pack(None, arrays))
+
+    def read_fit(self, trial: Trial, stage: Stage, index: int, *names: str) -> list[np.ndarray]:
+        """Some of a fit's arrays: `rows`, `valid`, `test` or `learner`."""
+        with safe_open(self._fit_path(trial, stage, index), "numpy") as file:
+            return [file.get_tensor(name) for name in names]
+
+    def _trial_folder(self, trial: Trial) -> Path:
+        return self._folder / trial.model / str(trial.number)
+
+    def _fit_path(self, trial: Trial, stage: Stage, index: int) -> Path:
+        return self._trial_folder(trial) / "fits" / f"{stage}-{index}.safetensors"

@@ -1,0 +1,80 @@
+"""Which models a run tries, in which spaces, for how long: all that can be checked before reading data."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import joblib
+
+from automl.data.features import FEATURE_PARAMS
+from automl.errors import UserError
+from automl.models.registry import MODELS, OPENING, check_model_name
+from automl.search.space import Parameter, Space, built_in_space, overridden_spaces, pinned_spaces
+from automl.settings import Settings
+
+_DEFAULT_SECONDS = 300
+_DEFAULT_SECONDS_PER_MODEL = 60
+
+
+@dataclass(frozen=True)
+class Lineup:
+    spaces: dict[str, Space]  # by model, in the order of trying
+    overrides: dict[str, Space]  # the part of them that the user gave
+    automatic: bool
+    seconds: float  # infinite without a limit
+    workers: int
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        overrides = overridden_spaces(Path(settings.spaces).expanduser()) if settings.spaces else {}
+        pinned = pinned_spaces(settings.configs or {})
+        models = _model_names(settings)
+        searched = {
+            model: overrides.get(model) or built_in_space(model) for model in models if model not in pinned
+        }
+        if settings.features == "none":
+            searched = {model: _without_features(space) for model, space in searched.items()}
+        automatic = tuple(settings.models) == ("auto",) and not pinned
+        default = (
+            _DEFAULT_SECONDS if automatic else max(_DEFAULT_SECONDS, _DEFAULT_SECONDS_PER_MODEL * len(models))
+        )
+        return cls(
+            spaces={model: (searched | pinned)[model] for model in models},
+            overrides=overrides,
+            automatic=automatic,
+            seconds=settings.seconds or (math.inf if settings.trials or pinned else default),
+            workers=settings.workers or joblib.cpu_count(),
+        )
+
+    @property
+    def models(self) -> list[str]:
+        return list(self.spaces)
+
+    @property
+    def core_seconds_each(self) -> float:
+        return self.seconds * self.workers / (1 if self.automatic else len(self.spaces))
+
+
+def _model_names(settings: Settings) -> list[str]:
+    names = tuple(settings.models)
+    if not names:
+        raise UserError(
+            "--models is empty. Give auto, all, or names with commas; `automl models` lists them."
+        )
+    if names in (("auto",), ("all",)):
+        return list(settings.configs or dict.fromkeys(OPENING if names == ("auto",) else MODELS))
+    for name in names:
+        if settings.configs and check_model_name(name) not in settings.configs:
+            raise UserError(f"`configs` has no config of {name}. Add one, or leave it out of --models.")
+    return [check_model_name(name) for name in dict.fromkeys(names)]
+
+
+def _without_features(space: Space) -> Space:
+    """Every generator's "off" is false or 0."""
+    off = {
+        name: Parameter(default=False if isinstance(parameter.default, bool) else 0)
+        for name, parameter in space.params.items()
+        if name in FEATURE_PARAMS
+    }
+    return space.model_copy(update={"params": space.params | off})

@@ -1,0 +1,187 @@
+"""Local worker processes, each of which can be killed or lost without harm to the others.
+
+They are fresh interpreters: forking is unsafe once OpenMP has started, and `multiprocessing`'s spawn
+would run the user's script again.
+"""
+
+import atexit
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import TYPE_CHECKING, Any, Self
+
+import cloudpickle
+
+if TYPE_CHECKING:
+    from automl.search.job import Job, Outcome, Workload
+
+_ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"
+)
+_SPARE_SECONDS = 30
+
+
+class _Worker:
+    def __init__(self) -> None:
+        self.job: Job | None = None
+        self.models: set[str] = set()  # whose libraries it has imported
+        self.results: SimpleQueue[tuple[_Worker, Outcome | None]] = SimpleQueue()
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        package_root = str(Path(__file__).parents[2])
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "automl.search.worker"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join([*sys.path, package_root])},
+            start_new_session=True,  # Ctrl-C is for the coordinator to act on
+        )
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def send(self, verb: str, blob: bytes) -> None:
+        assert self.process.stdin
+        with suppress(BrokenPipeError):  # `_listen` reports the death
+            pickle.dump((verb, blob), self.process.stdin)
+            self.process.stdin.flush()
+
+    def cause_of_death(self) -> str:
+        code = self.process.wait()
+        self._log.seek(0)
+        last_words = self._log.read().decode(errors="replace").strip().splitlines()[-1:]
+        if code == -9:
+            return "its worker was killed, perhaps for lack of memory"
+        ending = signal.strsignal(-code) if code < 0 else f"exit code {code}"
+        return ": ".join([f"its worker died ({ending})", *last_words])[:500]
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()
+        for stream in (self.process.stdin, self._log):
+            with suppress(BrokenPipeError):
+                stream and stream.close()
+
+    def _listen(self) -> None:
+        assert self.process.stdout
+        with self.process.stdout, suppress(EOFError, pickle.UnpicklingError):
+            while True:
+                outcome = pickle.load(self.process.stdout)
+                self.results.put((self, outcome))
+        self.results.put((self, None))
+
+
+class _Spares:
+    """Idle workers, kept briefly so that the next `fit` in this process does not pay for imports again."""
+
+    def __init__(self) -> None:
+        self._timers: dict[_Worker, threading.Timer] = {}
+
+    def take(self) -> _Worker:
+        for worker in list(self._timers):
+            if timer := self._timers.pop(worker, None):
+                timer.cancel()
+                if worker.process.poll() is None:
+                    return worker
+                worker.kill()
+        return _Worker()
+
+    def keep(self, worker: _Worker) -> None:
+        worker.send("workload", pickle.dumps(None))
+        self._timers[worker] = timer = threading.Timer(_SPARE_SECONDS, self._dismiss, [worker])
+        timer.daemon = True
+        timer.start()
+
+    def dismiss_all(self) -> None:
+        for worker in list(self._timers):
+            self._dismiss(worker)
+
+    def forget(self) -> None:
+        self._timers = {}
+
+    def _dismiss(self, worker: _Worker) -> None:
+        if self._timers.pop(worker, None):
+            worker.kill()
+
+
+_spares = _Spares()
+atexit.register(_spares.dismiss_all)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_spares.forget)
+
+
+class Pool:
+    """Runs jobs on `size` workers. They start importing `first_models` at once, while the table is read."""
+
+    def __init__(self, size: int, first_models: Sequence[str]) -> None:
+        self.size = size
+        self._results: SimpleQueue[tuple[_Worker, Outcome | None]] = SimpleQueue()
+        self._workers = [self._hire() for _ in range(size)]
+        for position, worker in enumerate(self._workers):
+            model = first_models[position % len(first_models)]
+            worker.send("import", pickle.dumps(model))
+            worker.models.add(model)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: Any, *details: Any) -> None:
+        self.stop_jobs()
+        for worker in self._workers:
+            _spares.keep(worker) if error is None else worker.kill()
+
+    def load(self, workload: "Workload") -> None:
+        self._workload = workload
+        blob = cloudpickle.dumps(workload)
+        for worker in self._workers:
+            worker.send("workload", blob)
+
+    @property
+    def running(self) -> list["Job"]:
+        return [worker.job for worker in self._workers if worker.job]
+
+    def submit(self, job: "Job") -> None:
+        idle = [worker for worker in self._workers if not worker.job]
+        if not idle:  # one was lost
+            idle = [self._hire()]
+            idle[0].send("workload", cloudpickle.dumps(self._workload))
+            self._workers += idle
+        worker = max(idle, key=lambda worker: job.model in worker.models)
+        worker.job = job
+        worker.models.add(job.model)
+        worker.send("job", pickle.dumps(job))
+
+    def wait(self, seconds: float) -> "tuple[Job, Outcome] | None":
+        """The next job to end, or None if none does in time."""
+        from automl.search.job import Outcome
+
+        try:
+            worker, outcome = self._results.get(timeout=max(seconds, 0))
+        except Empty:
+            return None
+        job, worker.job = worker.job, None
+        if outcome is None:
+            outcome = Outcome("failed", worker.cause_of_death())
+            self._workers.remove(worker)
+            worker.kill()
+        return job and (job, outcome)
+
+    def stop_jobs(self) -> list["Job"]:
+        """Kill the busy workers, and return the jobs that they held."""
+        jobs = self.running
+        for worker in [worker for worker in self._workers if worker.job]:
+            self._workers.remove(worker)
+            worker.kill()
+        return jobs
+
+    def _hire(self) -> _Worker:
+        worker = _spares.take()
+        worker.results = self._results
+        worker.send("path", pickle.dumps(sys.path))
+        return worker

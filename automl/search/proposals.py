@@ -1,0 +1,98 @@
+"""A model's next config: its portfolio first, and then Optuna's TPE."""
+
+import warnings
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+import optuna
+from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
+from optuna.trial import TrialState
+
+from automl.models.contract import Params
+from automl.search.ledger import Trial
+from automl.search.pruning import reported_losses
+from automl.search.space import Parameter, Space, Value
+
+optuna.logging.set_verbosity(optuna.logging.WARNING)
+
+_RANDOM_START = 3  # finished trials that TPE waits for
+_DRAWS = 20  # before a small space counts as used up
+
+
+@dataclass(frozen=True)
+class Proposal:
+    params: Params
+    portfolio_entry: int | None = None
+
+
+def distribution(parameter: Parameter, including: Value = None) -> BaseDistribution:
+    """The parameter as Optuna describes it, widened for a value that the clock put outside its range."""
+    if parameter.low is None or parameter.high is None:
+        return CategoricalDistribution(parameter.choices or [])
+    bounds = [parameter.low, parameter.high, *([including] if isinstance(including, int | float) else [])]
+    if type(parameter.low) is type(parameter.high) is int:
+        return IntDistribution(int(min(bounds)), int(max(bounds)), log=parameter.log)
+    return FloatDistribution(min(bounds), max(bounds), log=parameter.log)
+
+
+class Proposer:
+    """Samples from a study in memory, so that a proposal costs no database round trips."""
+
+    def __init__(self, model: str, space: Space, portfolio: list[Params], seed: int) -> None:
+        self._space, self._portfolio = space, portfolio
+        self._seed = [seed, zlib.crc32(model.encode())]
+        self._study = optuna.create_study()
+        self._told: set[int] = set()
+
+    def propose(self, trials: list[Trial], allowance: float, skip: set[int]) -> Proposal | None:
+        """A config that is not among `trials`, or None if the space has no more."""
+        for entry, params in enumerate(self._portfolio):
+            if entry not in skip and not any(_settles(trial, entry, allowance) for trial in trials):
+                return Proposal(params, entry)
+        self._catch_up(trials)
+        # Seeded by the trial count, so that a resumed run does not replay its first draws.
+        seed = int(np.random.SeedSequence([*self._seed, len(trials)]).generate_state(1)[0])
+        with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
+            self._study.sampler = optuna.samplers.TPESampler(
+                seed=seed, n_startup_trials=_RANDOM_START, group=True
+            )
+        tried = [trial.params for trial in trials if trial.state != "interrupted"] + self._portfolio
+        draws = (self._draw() for _ in range(_DRAWS))
+        return next((Proposal(params) for params in draws if params not in tried), None)
+
+    def _draw(self) -> Params:
+        asked = self._study.ask()
+
+        def choose(name: str, parameter: Parameter) -> Value:
+            match distribution(parameter):
+                case IntDistribution(low=low, high=high, log=log):
+                    return asked.suggest_int(name, low, high, log=log)
+                case FloatDistribution(low=start, high=stop, log=log):
+                    return asked.suggest_float(name, start, stop, log=log)
+            return asked.suggest_categorical(name, parameter.choices or [])
+
+        params = self._space.build(choose)
+        self._study.tell(asked, state=TrialState.FAIL)  # `_catch_up` adds the trial as it was really fitted
+        return params
+
+    def _catch_up(self, trials: list[Trial]) -> None:
+        for trial in trials:
+            if trial.state in ("complete", "pruned") and trial.number not in self._told:
+                self._told.add(trial.number)
+                declared = self._space.params
+                params = {n: v for n, v in self._space.complete(trial.params).items() if declared[n].searched}
+                finished = optuna.trial.create_trial(
+                    state=TrialState.COMPLETE if trial.state == "complete" else TrialState.PRUNED,
+                    value=trial.loss if trial.state == "complete" else None,
+                    params=params,
+                    distributions={name: distribution(declared[name]) for name in params},
+                    intermediate_values=reported_losses(trial),
+                )
+                self._study.add_trial(finished)
+
+
+def _settles(trial: Trial, entry: int, allowance: float) -> bool:
+    """Whether the trial leaves no reason to fit this portfolio entry again."""
+    deserves_longer = trial.shortened_to is not None and allowance > 3 * trial.shortened_to
+    return trial.portfolio_entry == entry and trial.state != "interrupted" and not deserves_longer

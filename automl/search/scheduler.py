@@ -1,0 +1,181 @@
+"""The life of a trial: which job comes next, and what its outcome means."""
+
+import math
+import time
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from automl.search import pruning
+from automl.search.budget import Budget, typical_fit_seconds
+from automl.search.comparison import Strategy
+from automl.search.job import Job, Outcome
+from automl.search.ledger import Fit, Ledger, Trial
+from automl.search.proposals import Proposer
+
+_FAILURES_BEFORE_GIVING_UP = 3
+_JobKey = tuple[str, int, str, int]
+
+
+class Scheduler:
+    def __init__(
+        self,
+        ledger: Ledger,
+        budget: Budget,
+        strategy: Strategy,
+        proposers: Mapping[str, Proposer],
+        *,
+        exact: bool,
+        on_change: Callable[[Trial], None],
+    ) -> None:
+        """With `exact`, configs are fitted just as given: no early stop and no shortening."""
+        self._ledger, self._budget, self._strategy, self._proposers = ledger, budget, strategy, proposers
+        self._exact, self._on_change = exact, on_change
+        self._running: dict[_JobKey, tuple[float, float]] = {}  # when it started, and its expected seconds
+        self._open_trials: list[Trial] = []
+        self._used_up: set[str] = set()
+        self._cut_off: dict[str, list[Trial]] = defaultdict(list)  # by the clock, in this call
+        self._abandoned: set[_JobKey] = set()
+        self._failed_once: set[_JobKey] = set()
+
+    def next_job(self) -> Job | None:
+        job = self._next_fold() or self._next_trial() or self._next_seed()
+        if job is None:
+            return None
+        trial = self._ledger.of(job.model)[job.trial]
+        expected = (
+            self._budget.seed_cost(trial) if job.stage == "seed" else self._fold_cost(trial, job.allowance)
+        )
+        self._running[_key(job)] = (time.monotonic(), expected)
+        return replace(job, seconds_left=self._budget.seconds_left)
+
+    def record(self, job: Job, outcome: Outcome) -> None:
+        del self._running[_key(job)]
+        trial = self._ledger.of(job.model)[job.trial]
+        if job.stage == "seed":
+            self._record_seed(trial, job, outcome)
+        elif trial.state == "running":
+            self._record_fold(trial, job, outcome)
+        self._ledger.save(trial)
+        if job.stage == "fold" and trial.state != "running":
+            self._open_trials = [other for other in self._open_trials if other is not trial]
+            self._on_change(trial)
+
+    def interrupt_open_trials(self, reason: str) -> None:
+        """Close the trials that will get no more folds, those of a killed run included."""
+        for trial in self._ledger:
+            if trial.state == "running":
+                trial.state, trial.reason = "interrupted", reason
+                self._ledger.save(trial)
+                self._on_change(trial)
+        self._open_trials = []
+
+    def _next_fold(self) -> Job | None:
+        for trial in self._open_trials:
+            missing = [fold for fold in range(self._budget.plan.search_folds) if fold not in trial.folds]
+            # The first fold settles the parameters, and a prunable trial must earn each later one.
+            may_start = missing if trial.folds and trial.portfolio_entry is not None else missing[:1]
+            for fold in may_start:
+                if (*trial.key, "fold", fold) not in self._running:
+                    return Job(*trial.key, "fold", fold, trial.params, stops_early=not self._exact)
+        return None
+
+    def _next_trial(self) -> Job | None:
+        for model, allowance in self._strategy.offers(self._free_core_seconds()):
+            if not self._may_search(model):
+                continue
+            skip = {
+                trial.portfolio_entry for trial in self._cut_off[model] if trial.portfolio_entry is not None
+            }
+            proposal = self._proposers[model].propose(self._ledger.of(model), allowance, skip)
+            if proposal is None:
+                self._used_up.add(model)
+                continue
+            trial = self._ledger.add(model, proposal.params, proposal.portfolio_entry)
+            self._open_trials.append(trial)
+            self._on_change(trial)
+            job = Job(*trial.key, "fold", 0, trial.params)
+            if self._exact:
+                return job
+            # Portfolio configs are never pruned: they are the yardsticks, and bring variety to the blend.
+            rivals = self._ledger.ranked(model) if trial.portfolio_entry is None else []
+            return replace(
+                job, stops_early=True, allowance=allowance, prune_above=pruning.checkpoint_limits(rivals)
+            )
+        return None
+
+    def _next_seed(self) -> Job | None:
+        for trial, seed in self._strategy.finals(self._free_core_seconds()):
+            key = (*trial.key, "seed", seed)
+            is_new = key not in self._running and key not in self._abandoned
+            if is_new and 0.8 * self._budget.seed_cost(trial) < self._budget.seconds_left:
+                return Job(*trial.key, "seed", seed, trial.final_params)
+        return None
+
+    def _may_search(self, model: str) -> bool:
+        trials = self._ledger.counted(model)
+        latest = trials[-_FAILURES_BEFORE_GIVING_UP:]
+        keeps_failing = sum(trial.state == "failed" for trial in latest) == _FAILURES_BEFORE_GIVING_UP
+        if keeps_failing and self._budget.trials is None and not self._ledger.ranked(model):
+            return False
+        has_quota = len(trials) < (self._budget.trials or math.inf)
+        return has_quota and model not in self._used_up and len(self._cut_off[model]) < 2
+
+    def _fold_cost(self, trial: Trial, allowance: float) -> float:
+        if trial.folds:
+            return trial.fit_seconds
+        typical = typical_fit_seconds(self._ledger.of(trial.model))
+        return min(allowance, typical or allowance) if allowance < math.inf else typical or 0.0
+
+    def _free_core_seconds(self) -> float:
+        """The workers' time until the end, less what the open trials still need."""
+        now, folds = time.monotonic(), self._budget.plan.search_folds
+        already_done = sum(min(now - started, expected) for started, expected in self._running.values())
+        needed = sum(
+            (folds - len(trial.folds))
+            * (trial.fit_seconds if trial.folds else self._running.get((*trial.key, "fold", 0), (0, 0))[1])
+            for trial in self._open_trials
+        )
+        return self._budget.workers * self._budget.seconds_left + already_done - needed
+
+    def _record_fold(self, trial: Trial, job: Job, outcome: Outcome) -> None:
+        trial.seconds += outcome.seconds
+        if job.index == 0:
+            trial.curve = outcome.curve
+        if outcome.status != "done":
+            trial.state, trial.reason = outcome.status, outcome.reason
+            if outcome.status == "interrupted":
+                self._cut_off[trial.model].append(trial)
+            return
+        if outcome.params != trial.params:
+            trial.params, trial.shortened_to = outcome.params, job.allowance
+        trial.folds[job.index] = self._store(trial, job, outcome)
+        if len(trial.folds) == self._budget.plan.search_folds:
+            trial.state = "complete"
+        elif trial.portfolio_entry is None and pruning.is_behind_after_fold(
+            trial, self._ledger.ranked(trial.model)
+        ):
+            trial.state, trial.reason = "pruned", f"behind the best trials after fold {len(trial.folds)}"
+
+    def _record_seed(self, trial: Trial, job: Job, outcome: Outcome) -> None:
+        if outcome.status == "done":
+            trial.seeds[job.index] = self._store(trial, job, outcome)
+        elif outcome.status == "interrupted":
+            self._abandoned.add(_key(job))
+        elif _key(job) in self._failed_once:
+            trial.finals_error = outcome.reason
+        else:  # a lost worker need not be the config's fault, so the seed gets one more try
+            self._failed_once.add(_key(job))
+
+    def _store(self, trial: Trial, job: Job, outcome: Outcome) -> Fit:
+        assert outcome.fitted
+        arrays = vars(outcome.fitted) | {"learner": np.frombuffer(outcome.fitted.learner, np.uint8)}
+        self._ledger.save_fit(trial, job.stage, job.index, arrays)
+        size = len(outcome.fitted.learner)
+        return Fit(loss=outcome.loss, seconds=outcome.seconds, length=outcome.length, size=size)
+
+
+def _key(job: Job) -> _JobKey:
+    return job.model, job.trial, job.stage, job.index
