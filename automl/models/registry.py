@@ -13,6 +13,13 @@ MODELS = {
     "extra_trees": "automl.models.forest:ExtraTrees",
     "linear": "automl.models.linear:Linear",
     "kernel_ridge": "automl.models.kernel_ridge:KernelRidge",
+    "node": "automl.models.networks.node:NODE",
+    "node_ple": "automl.models.networks.node:NODE",
+    "bfcn": "automl.models.networks.bfcn:BFCN",
+    "boostresnet": "automl.models.networks.boostresnet:BoostResNet",
+    "tabm": "automl.models.networks.tabm:TabM",
+    "realmlp": "automl.models.networks.realmlp:RealMLP",
+    "mlp": "automl.models.networks.mlp:MLP",
 }
 # The order in which an automatic run first tries models. A repeat takes the next portfolio entry.
 OPENING = (

@@ -67,6 +67,8 @@ class Watch:
         self.steps = steps  # the most that will be run
         self.done = 0
         self.best_step = 0
+        self.best_prediction: np.ndarray | None = None  # kept where a patience chose the best step
+        self.loss: float | None = None  # the stopping loss of the last step scored
         self.curve: list[float] = []  # the pruning loss at each checkpoint reached
         self.cut: float | None = None  # the share of the steps kept, if the allowance lowered them
         self._judge = judge
@@ -101,6 +103,8 @@ class Watch:
         elif last or self.done % self._every == 0:
             prediction = predict()
             last |= self._has_stalled(self._judge.stopping_loss(prediction), self._patience)
+            if self.improved:
+                self.best_prediction = prediction
         while self._judge and self._checkpoints and self._checkpoints[0] <= self.done and not last:
             prediction = predict() if prediction is None else prediction
             self._pass_checkpoint(self._judge, prediction)
@@ -108,9 +112,8 @@ class Watch:
 
     def tick(self, share_of_step: float) -> None:
         """Look at the clock from inside a long step. Call it several times a second."""
+        self.check_deadline()
         now = time.monotonic()
-        if now > self._deadline:
-            raise OutOfTimeError
         progress = self.done + share_of_step
         if self._first_tick is None:  # the first stretch holds set-up and warm-up, so it sets no pace
             self._first_tick = (now, progress)
@@ -119,9 +122,15 @@ class Watch:
         if seconds > _PILOT_SHARE * self._allowance and steps > 0:
             self._judge_pace(self._allowance * steps / seconds / self.steps)
 
+    def check_deadline(self) -> None:
+        """For set-up, which must end in time but says nothing of the pace."""
+        if time.monotonic() > self._deadline:
+            raise OutOfTimeError
+
     def _has_stalled(self, loss: float, patience: int) -> bool:
         if math.isnan(loss):
             raise FloatingPointError("the fit diverged: its validation loss is not a number")
+        self.loss = loss
         if loss < self._best_loss or not self.best_step:
             self._best_loss, self.best_step = loss, self.done
         return self.done - self.best_step >= patience + self.best_step // 8

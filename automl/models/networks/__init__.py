@@ -1,0 +1,1 @@
+"""Neural networks: one input stage, one trainer, and a short module for each model."""

@@ -1,0 +1,44 @@
+summary: A fully connected network whose exits are trained as a boosted sum
+params:
+  # Layers
+  stages: {low: 2, high: 8, default: 3}
+  width: {choices: [64, 128, 256, 512], default: 256}
+  reweight: {choices: [0.25, 0.5, 0.75, 1.0], default: 0.5}
+  dropout: {low: 0.0, high: 0.4, default: 0.1}
+  rescale_gradients: true
+  # above 0, sure rows leave early: each exit takes this many times the rows of the one before
+  exit_ratio: 0.0
+  # Inputs
+  scaling: {choices: [quantile, robust], default: quantile, allowed: [quantile, robust, standard]}
+  embedding:
+    choices: [cosine, ple_residual, none]
+    default: cosine
+    allowed: [none, ple, ple_residual, linear_relu, periodic, periodic_linear, periodic_lite, cosine, pbld]
+  embedding_width: {choices: [4, 8, 16], default: 8}
+  bins: {low: 2, high: 256, log: true, default: 48, when: {embedding: [ple, ple_residual]}}
+  binning: {choices: [quantile, target], default: quantile, when: {embedding: [ple, ple_residual]}}
+  bin_rows: {low: 1, high: 128, log: true, default: 64, when: {binning: [target]}}
+  bin_gain: {low: 1.0e-9, high: 0.01, log: true, default: 0.0001, when: {binning: [target]}}
+  sigma:
+    {low: 0.02, high: 5.0, log: true, default: 0.3,
+     when: {embedding: [periodic, periodic_linear, periodic_lite, cosine, pbld]}}
+  frequencies: {default: 16, when: {embedding: [periodic, periodic_linear, periodic_lite, pbld]}}
+  one_hot_levels: 8
+  category_width: 8
+  max_inputs: 512  # embeddings narrow to stay near this many values a row
+  # Training
+  epochs: {low: 8, high: 120, log: true, default: 30}
+  learning_rate: {low: 0.0005, high: 0.02, log: true, default: 0.004}
+  embedding_rate: {low: 0.3, high: 10.0, log: true, default: 1.0}  # times the learning rate
+  weight_decay: {low: 0.001, high: 1.0, log: true, default: 0.05}
+  patience: 0.3  # a share of the epochs; 0 keeps the last epoch
+  epoch_share: 1.0  # the share of the rows that an epoch sees
+  batch_size: 0  # 0 chooses it from the rows and epochs
+  optimizer: {default: adamw, allowed: [adamw, qhadam]}
+  beta2: 0.99
+  max_gradient_norm: 0.0  # 0 is no limit
+  schedule: {default: one_cycle, allowed: [one_cycle, four_cycles, flat_cosine, constant]}
+  averaging: {default: moving, allowed: [moving, checkpoints, none]}
+  precision: {default: auto, allowed: [auto, float32]}
+portfolio:
+  - {}

@@ -1,0 +1,48 @@
+summary: NODE on piecewise-linear embeddings of the numbers
+params:
+  # Layers
+  trees: {low: 32, high: 512, log: true, default: 128}  # in all layers together
+  layers: {low: 1, high: 3, default: 1}
+  depth: {low: 3, high: 7, default: 5}
+  extra_dim: {low: 0, high: 2, default: 0}  # outputs of a tree that only later layers read
+  dropout: {low: 0.0, high: 0.3, default: 0.0}
+  alpha: 1.5
+  gate_alpha: 1.5
+  start_cutoff: 1.0
+  max_layer_inputs: 0  # 0 is no limit
+  # Inputs
+  scaling: {choices: [quantile, robust], default: quantile, allowed: [quantile, robust, standard]}
+  embedding:
+    choices: [ple, ple_residual, periodic, linear_relu]
+    default: ple
+    allowed: [none, ple, ple_residual, linear_relu, periodic, periodic_linear, periodic_lite, cosine, pbld]
+  embedding_width: {choices: [4, 8, 16], default: 8}
+  bins: {low: 2, high: 256, log: true, default: 48, when: {embedding: [ple, ple_residual]}}
+  binning: {choices: [quantile, target], default: quantile, when: {embedding: [ple, ple_residual]}}
+  bin_rows: {low: 1, high: 128, log: true, default: 64, when: {binning: [target]}}
+  bin_gain: {low: 1.0e-9, high: 0.01, log: true, default: 0.0001, when: {binning: [target]}}
+  sigma:
+    {low: 0.02, high: 5.0, log: true, default: 0.3,
+     when: {embedding: [periodic, periodic_linear, periodic_lite, cosine, pbld]}}
+  frequencies: {default: 16, when: {embedding: [periodic, periodic_linear, periodic_lite, pbld]}}
+  one_hot_levels: 0
+  category_width: 8
+  max_inputs: 512  # embeddings narrow to stay near this many values a row
+  # Training
+  epochs: {low: 8, high: 120, log: true, default: 30}
+  learning_rate: {low: 0.005, high: 0.1, log: true, default: 0.03}
+  embedding_rate: {low: 0.03, high: 3.0, log: true, default: 0.3}  # times the learning rate
+  weight_decay: {low: 0.0001, high: 0.3, log: true, default: 0.001}
+  patience: 0.3  # a share of the epochs; 0 keeps the last epoch
+  epoch_share: 1.0  # the share of the rows that an epoch sees
+  batch_size: 0  # 0 chooses it from the rows and epochs
+  optimizer: {default: adamw, allowed: [adamw, qhadam]}
+  beta2: 0.99
+  max_gradient_norm: 0.0  # 0 is no limit
+  schedule: {default: one_cycle, allowed: [one_cycle, four_cycles, flat_cosine, constant]}
+  averaging: {default: moving, allowed: [moving, checkpoints, none]}
+  precision: {default: auto, allowed: [auto, float32]}
+  leaf_rate: {low: 1.0, high: 30.0, log: true, default: 5.0}  # times the learning rate
+  selection_rate: {low: 0.3, high: 5.0, log: true, default: 1.0}  # times the learning rate
+portfolio:
+  - {}

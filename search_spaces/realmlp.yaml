@@ -1,0 +1,43 @@
+summary: An MLP with the scaling, start and schedules of RealMLP-TD
+params:
+  # Layers
+  layers: {low: 1, high: 5, default: 3}
+  width: {choices: [64, 128, 256, 512], default: 256}
+  # auto is selu for classes and mish for values
+  activation: {choices: [auto, relu, selu, mish], default: auto}
+  dropout: {choices: [0.0, 0.15, 0.3], default: 0.15}
+  input_scale: {choices: [true, false], default: true}
+  label_smoothing: 0.0
+  # Inputs
+  scaling: {default: robust, allowed: [quantile, robust, standard]}
+  embedding:
+    choices: [pbld, periodic_linear, periodic, none]
+    default: pbld
+    allowed: [none, ple, ple_residual, linear_relu, periodic, periodic_linear, periodic_lite, cosine, pbld]
+  embedding_width: 4
+  bins: {low: 2, high: 256, log: true, default: 48, when: {embedding: [ple, ple_residual]}}
+  binning: {choices: [quantile, target], default: quantile, when: {embedding: [ple, ple_residual]}}
+  bin_rows: {low: 1, high: 128, log: true, default: 64, when: {binning: [target]}}
+  bin_gain: {low: 1.0e-9, high: 0.01, log: true, default: 0.0001, when: {binning: [target]}}
+  sigma:
+    {low: 0.05, high: 2.0, log: true, default: 0.1,
+     when: {embedding: [periodic, periodic_linear, periodic_lite, cosine, pbld]}}
+  frequencies: {default: 16, when: {embedding: [periodic, periodic_linear, periodic_lite, pbld]}}
+  one_hot_levels: 8
+  category_width: 8
+  max_inputs: 512  # embeddings narrow to stay near this many values a row
+  # Training
+  epochs: {low: 8, high: 120, log: true, default: 30}
+  learning_rate: {low: 0.01, high: 0.2, log: true, default: 0.04}  # five times this for regression
+  weight_decay: {choices: [0.0, 0.02], default: 0.02}
+  patience: 1.0  # a share of the epochs; 0 keeps the last epoch
+  epoch_share: 1.0  # the share of the rows that an epoch sees
+  batch_size: 0  # 0 chooses it from the rows and epochs
+  optimizer: {default: adamw, allowed: [adamw, qhadam]}
+  beta2: 0.95
+  max_gradient_norm: 0.0  # 0 is no limit
+  schedule: {default: four_cycles, allowed: [one_cycle, four_cycles, flat_cosine, constant]}
+  averaging: {default: moving, allowed: [moving, checkpoints, none]}
+  precision: {default: auto, allowed: [auto, float32]}
+portfolio:
+  - {}
