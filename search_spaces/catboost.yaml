@@ -11,6 +11,11 @@ params:
   one_hot_max_size: {choices: [16, 64], default: 64}
   max_ctr_complexity: 1
   leaf_estimation_iterations: 1
+  target_encoding: {choices: [false, true], default: false}
+  crosses: {choices: [0, 12, 40], default: 0}
+  arithmetic: {choices: [0, 8, 24], default: 0}
+  neighbours: {choices: [false, true], default: false}
+  unskew_target: {choices: [false, true], default: false}
 portfolio:
   - {}
   - {depth: 4}

@@ -16,6 +16,11 @@ params:
   min_data_per_group: {low: 5, high: 100, log: true, default: 30}
   max_cat_to_onehot: {choices: [4, 16, 64], default: 16}
   linear_start: {choices: [false, true], default: false}
+  target_encoding: {choices: [false, true], default: false}
+  crosses: {choices: [0, 12, 40], default: 0}
+  arithmetic: {choices: [0, 8, 24], default: 0}
+  neighbours: {choices: [false, true], default: false}
+  unskew_target: {choices: [false, true], default: false}
 portfolio:
   - {}
   - {linear_start: true, num_leaves: 8}

@@ -3,6 +3,11 @@ params:
   iterations: 150
   l2: {low: 0.01, high: 1000.0, log: true, default: 3.0}
   knots: {choices: [0, 5, 12, 32], default: 12}
+  target_encoding: {choices: [false, true], default: false}
+  crosses: {choices: [0, 12, 40], default: 0}
+  arithmetic: {choices: [0, 8, 24], default: 0}
+  neighbours: {choices: [false, true], default: false}
+  unskew_target: {choices: [false, true], default: false}
 portfolio:
   - {}
   - {knots: 0, l2: 30.0}

@@ -11,6 +11,11 @@ params:
   reg_lambda: {low: 0.01, high: 30.0, log: true, default: 1.0}
   max_bin: 256
   max_cat_to_onehot: {choices: [4, 16, 64], default: 16}
+  target_encoding: {choices: [false, true], default: false}
+  crosses: {choices: [0, 12, 40], default: 0}
+  arithmetic: {choices: [0, 8, 24], default: 0}
+  neighbours: {choices: [false, true], default: false}
+  unskew_target: {choices: [false, true], default: false}
 portfolio:
   - {}
   - {max_depth: 3}

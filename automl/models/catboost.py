@@ -23,6 +23,7 @@ _PASSED_ON = (
     "random_strength",
     "subsample",
     "rsm",
+    "border_count",
     "one_hot_max_size",
     "max_ctr_complexity",
     "leaf_estimation_iterations",
@@ -37,9 +38,7 @@ class CatBoost(BoostedTrees):
     @classmethod
     def fit(cls, training: Training) -> Self:
         shape, valid_x = training.shape, training.valid_x
-        pool = cached(
-            training.cache, "catboost", lambda: _bin(training), variant=training.params["border_count"]
-        )
+        pool = cached(training.cache, "catboost", lambda: _training_pool(training))
         reporter = _Reporter(training)
         booster = cb.CatBoost(
             _options(training) | ({} if valid_x is None else {"eval_metric": reporter.metric})
@@ -118,14 +117,13 @@ def _pool(x: np.ndarray, shape: Shape, **targets: Any) -> cb.Pool:
     return cb.Pool(pd.DataFrame(columns), cat_features=shape.categorical, thread_count=1, **targets)
 
 
-def _bin(training: Training) -> cb.Pool:
+def _training_pool(training: Training) -> cb.Pool:
     rows, x = training.rows, training.rows.x
     if ((x == x[0]) | (np.isnan(x) & np.isnan(x[0]))).all():  # CatBoost refuses rows that are all alike
         x = x.copy()
         x[0] = np.where(np.isnan(x[0]), 0, np.nan)
-    pool = _pool(x, training.shape, label=rows.y, weight=rows.weight)
-    pool.quantize(border_count=training.params["border_count"], random_seed=0)
-    return pool
+    # Not quantised for reuse: `Pool.quantize` takes every core.
+    return _pool(x, training.shape, label=rows.y, weight=rows.weight)
 
 
 def _options(training: Training) -> dict[str, Any]:

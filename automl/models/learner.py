@@ -8,55 +8,17 @@ from typing import Any, Self
 
 import numpy as np
 
+from automl.data.cache import cached
+from automl.data.features.fold import Fold
+from automl.data.features.generate import Features, switched_on
 from automl.data.rows import Rows, Shape
+from automl.data.states import nested, part
 from automl.models.contract import STOP_AT, Model, Params, Training
+from automl.models.importance import column_importance, shared_importance
 from automl.models.registry import model_class
+from automl.models.target_scale import TargetScale
 from automl.models.watch import Judge, TooSlowError, Watch
 from automl.packing import pack, unpack
-
-
-@dataclass(frozen=True)
-class TargetScale:
-    """Maps the target to what a model learns: standardised values, or codes of the classes in the fold."""
-
-    n_classes: int
-    present: list[int]
-    absent_probability: float = 0.0
-    log: bool = False
-    center: float = 0.0
-    spread: float = 0.0
-
-    @classmethod
-    def fit(cls, rows: Rows, n_classes: int, *, log: bool) -> Self:
-        if n_classes:
-            return cls(
-                n_classes, np.unique(rows.y).tolist(), absent_probability=0.1 / (len(rows) + n_classes)
-            )
-        y = np.log1p(rows.y) if log else rows.y
-        center = np.average(y, weights=rows.weight)
-        spread = math.sqrt(np.average((y - center) ** 2, weights=rows.weight)) if np.ptp(y) else 0.0
-        return cls(0, [], log=log, center=float(center), spread=spread)
-
-    @property
-    def varies(self) -> bool:
-        return len(self.present) > 1 or self.spread > 0
-
-    def encode(self, y: np.ndarray) -> np.ndarray:
-        if self.n_classes:
-            return np.searchsorted(self.present, y)
-        return ((np.log1p(y) if self.log else y) - self.center) / self.spread
-
-    def decode(self, prediction: np.ndarray) -> np.ndarray:
-        if not self.n_classes:
-            values = np.asarray(prediction, np.float64) * self.spread + self.center
-            return np.expm1(values) if self.log else values
-        if len(self.present) == self.n_classes:
-            return prediction
-        proba = np.full((len(prediction), self.n_classes), self.absent_probability)
-        proba[:, self.present] = prediction * (
-            1 - self.absent_probability * (self.n_classes - len(self.present))
-        )
-        return proba
 
 
 @dataclass(frozen=True)
@@ -84,11 +46,15 @@ class Learner:
     shape: Shape
     scale: TargetScale
     model: Model | None  # None where the fold's target does not vary
+    features: Features | None = None
+    # The lesson's `valid_x` and its prediction, which the fit has already paid for.
+    known: tuple[np.ndarray, np.ndarray] | None = None
 
     @classmethod
     def fit(cls, name: str, params: Params, lesson: Lesson) -> Self:
-        kind = model_class(name)
-        scale = TargetScale.fit(lesson.rows, lesson.shape.n_classes, log=lesson.log_target)
+        kind, started = model_class(name), time.monotonic()
+        unskew = params.get("unskew_target", False)
+        scale = TargetScale.fit(lesson.rows, lesson.shape.n_classes, log=lesson.log_target, unskew=unskew)
         if not scale.varies:
             return cls(name, params, {}, lesson.shape, scale, None)
         training = Training(
@@ -97,38 +63,82 @@ class Learner:
             shape=replace(lesson.shape, n_classes=len(scale.present)),
             params=params,
             seed=lesson.seed,
-            watch=Watch(0),
+            watch=Watch(0, deadline=lesson.deadline),
             device=lesson.device,
-            cache=lesson.cache,
+            cache=cached(lesson.cache, "target", dict, variant=scale.unskew.power),
         )
-        model, params, best_step = _fit_within_allowance(kind, training, lesson, scale.decode)
-        return cls(
-            name, params, {STOP_AT if kind.scheduled else kind.length: best_step}, lesson.shape, scale, model
+        features, training = _with_features(training)
+        allowance = max(lesson.allowance - (time.monotonic() - started), lesson.allowance / 2)
+        model, params, watch = _fit_within_allowance(
+            kind, training, replace(lesson, allowance=allowance), scale.decode
         )
+        length, known = {STOP_AT if kind.scheduled else kind.length: watch.best_step}, None
+        if lesson.valid_x is not None and training.valid_x is not None:
+            best = model.predict(training.valid_x) if watch.best_prediction is None else watch.best_prediction
+            known = (lesson.valid_x, scale.decode(best))
+        return cls(name, params, length, lesson.shape, scale, model, features, known)
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         """Probabilities of all the run's classes (n_rows, n_classes), or values (n_rows,)."""
+        if self.known and x is self.known[0]:
+            return self.known[1]
         if self.model is None:
             return self.scale.decode(np.ones((len(x), 1)) if self.shape.n_classes else np.zeros(len(x)))
-        return self.scale.decode(self.model.predict(x))
+        return self.scale.decode(self.model.predict(self.features.transform(x) if self.features else x))
 
     def to_bytes(self) -> bytes:
         info = {"name": self.name, "params": self.params, "length": self.length, "scale": asdict(self.scale)}
-        return pack(info, {} if self.model is None else self.model.state())
+        parts = {"model": self.model, "features": self.features}
+        return pack(
+            info,
+            {
+                key: array
+                for name, fitted in parts.items()
+                if fitted
+                for key, array in nested(name, fitted.state()).items()
+            },
+        )
 
     @classmethod
     def from_bytes(cls, blob: bytes, shape: Shape) -> Self:
         info, state = unpack(blob)
-        scale, model = TargetScale(**info["scale"]), None
+        params, scale = info["params"], TargetScale.from_dict(info["scale"])
+        model = features = None
         if scale.varies:
             seen = replace(shape, n_classes=len(scale.present))
-            model = model_class(info["name"]).restore(state, seen, info["params"])
-        return cls(info["name"], info["params"], info["length"], shape, scale, model)
+            if switched_on(params):
+                features = Features.restore(part("features", state), params)
+                seen = features.shape(seen)
+            model = model_class(info["name"]).restore(part("model", state), seen, params)
+        return cls(info["name"], params, info["length"], shape, scale, model, features)
+
+
+def _with_features(training: Training) -> tuple[Features | None, Training]:
+    """The same training on the generated columns, with a cache of its own for what is made of them."""
+    amounts, cache = switched_on(training.params), training.cache
+    if not amounts:
+        return None, training
+
+    def measure(rows: Rows, shape: Shape) -> np.ndarray:
+        return shared_importance(training) if rows is training.rows else column_importance(rows, shape)
+
+    def generate() -> tuple[Features, np.ndarray, dict[Any, Any]]:
+        fold = Fold(training.rows, training.shape, training.seed, measure, training.watch.check_deadline)
+        return *Features.fit(fold, amounts, cache), {}
+
+    features, x, own_cache = cached(cache, "features", generate, variant=tuple(amounts.items()))
+    return features, replace(
+        training,
+        rows=replace(training.rows, x=x),
+        valid_x=None if training.valid_x is None else features.transform(training.valid_x),
+        shape=features.shape(training.shape),
+        cache=own_cache,
+    )
 
 
 def _fit_within_allowance(
     kind: type[Model], training: Training, lesson: Lesson, decode: Callable[[np.ndarray], np.ndarray]
-) -> tuple[Model, Params, int]:
+) -> tuple[Model, Params, Watch]:
     """Fit, starting again with shorter parameters if the first steps show that the fit is too long."""
     started, allowance, params = time.monotonic(), lesson.allowance, training.params
     judge = lesson.judge and lesson.judge.after(decode)
@@ -138,7 +148,7 @@ def _fit_within_allowance(
         return not kind.scheduled and kind.shorten(params, share) == only_fewer_steps
 
     while True:
-        steps = params.get(STOP_AT, params[kind.length])
+        steps = params[STOP_AT if STOP_AT in params else kind.length]
         watch = Watch(steps, judge, allowance=allowance, deadline=lesson.deadline, can_cut=can_cut)
         lesson.curve.clear()
         watch.curve = lesson.curve
@@ -151,4 +161,4 @@ def _fit_within_allowance(
                 raise
             params, allowance = shorter, math.inf
         else:
-            return model, params | {kind.length: watch.steps} if watch.cut else params, watch.best_step
+            return model, params | {kind.length: watch.steps} if watch.cut else params, watch

@@ -46,7 +46,7 @@ class Linear(Model):
             return cls(design, loss.weights(point), shape.n_classes).predict(np.asarray(training.valid_x))
 
         def report(point: np.ndarray) -> None:
-            clock.tick(0)
+            clock.check_deadline()
             if not watch.step(lambda: predict(point)):
                 raise StopIteration
 

@@ -5,12 +5,12 @@ from functools import cache
 
 import numpy as np
 import pytest
-import safetensors.numpy
 
 from automl.data.rows import Rows, Shape
 from automl.models.contract import Training
 from automl.models.registry import MODELS, model_class
 from automl.models.watch import CHECKPOINTS, Judge, OutOfTimeError, PrunedError, Watch
+from automl.packing import pack, unpack
 from automl.search.space import built_in_space
 
 N_CLASSES = {"regression": 0, "binary": 2, "multiclass": 4}
@@ -91,7 +91,7 @@ def test_same_seed_gives_the_same_model_whatever_was_cached(name):
 @each_task
 def test_survives_saving(name, task):
     model, _, valid = fitted(name, task)
-    state = safetensors.numpy.load(safetensors.numpy.save(model.state()))
+    state = unpack(pack({}, model.state()))[1]
     restored = model_class(name).restore(state, Shape(CARDINALITIES, N_CLASSES[task]), quick(name))
     np.testing.assert_allclose(restored.predict(valid.x), model.predict(valid.x), atol=1e-6)
 
@@ -159,6 +159,8 @@ def test_a_passed_deadline_aborts(name):
 
 def test_a_hopeless_fit_is_pruned(name):
     train, valid, params = table("binary", 400, seed=0), table("binary", 100, seed=1), quick(name)
+    if params[model_class(name).length] == 1:
+        pytest.skip("a fit of one step has no checkpoint")
     watch = Watch(params[model_class(name).length], judge(valid, prune_above=[0.0] * CHECKPOINTS))
     with pytest.raises(PrunedError):
         fit(name, "binary", train, valid=valid, watch=watch)
