@@ -87,9 +87,10 @@ class _AutoEstimator(CommonSettings, BaseEstimator):
         self.predictor_, self.summary_ = predictor, summary
         self.leaderboard_ = pd.DataFrame([row.model_dump() for row in summary.leaderboard])
         self.n_features_in_ = len(predictor.columns)
-        vars(self).pop("feature_names_in_", None)
         if predictor.named:
             self.feature_names_in_ = np.array(predictor.columns, dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         if is_classifier(self):
             self.classes_ = predictor.target.classes
         return self

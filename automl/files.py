@@ -62,7 +62,7 @@ def _check_structure(text: bytes, path: Path) -> None:
     """Refuse what would load silently wrong (a repeated key) or without bound (depth, aliases)."""
     open_collections: list[list[str | None] | None] = []  # per mapping: its keys and values so far
     for event in yaml.parse(text, Loader=yaml.SafeLoader):
-        where = f"{path}, line {event.start_mark.line + 1}"
+        where = f"{path}, line {event.start_mark.line + 1}" if event.start_mark else path
         if isinstance(event, yaml.AliasEvent):
             raise UserError(f"{where}: YAML aliases are not supported. Write the value out.")
         if (

@@ -136,8 +136,8 @@ def validated(values: Mapping[str, Any]) -> Settings:
         return TypeAdapter(Settings).validate_python({"models": "auto"} | given)
     except ValidationError as error:
         first = error.errors()[0]
-        name, cause = first["loc"][0], first["msg"].removeprefix("Value error, ")
-        shown = "" if name == "storage" else f" {given[str(name)]!r}"  # a URL may hold a password
+        name, cause = str(first["loc"][0]), first["msg"].removeprefix("Value error, ")
+        shown = "" if name == "storage" else f" {given[name]!r}"  # a URL may hold a password
         raise UserError(f"Invalid {name}{shown}: {cause[0].lower()}{cause[1:]}.") from None
 
 

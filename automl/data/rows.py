@@ -43,7 +43,8 @@ class Rows:
         return len(self.y)
 
     def take(self, index: np.ndarray) -> "Rows":
-        return Rows(**{name: None if array is None else array[index] for name, array in vars(self).items()})
+        roles = (self.weight, self.group, self.time)
+        return Rows(self.x[index], self.y[index], *(None if role is None else role[index] for role in roles))
 
 
 @dataclass(frozen=True)

@@ -127,7 +127,7 @@ def _constant(table: Rows, rows: np.ndarray, n_classes: int) -> np.ndarray:
 
 def _repeatable(settings: Settings, dataset: Dataset, plan: Plan, metric: Metric) -> dict[str, Any]:
     """The settings that fix the rows, the splits and the score."""
-    values = {
+    values: dict[str, Any] = {
         "data": settings.data,
         "target": settings.target,
         "task": dataset.target.task,

@@ -170,7 +170,7 @@ class Pool:
             outcome = Outcome("failed", worker.cause_of_death())
             self._workers.remove(worker)
             worker.kill()
-        return job and (job, outcome)
+        return (job, outcome) if job else None
 
     def stop_jobs(self) -> list["Job"]:
         """Kill the busy workers, and return the jobs that they held."""

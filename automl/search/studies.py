@@ -54,7 +54,7 @@ class Studies:
             return None
         return (
             f"{left} trial(s) are not yet in {database.public_url(self._url)} "
-            f"({self._error or 'it is slow'}). They are safe in the run folder, and running again writes them."
+            f"({self._error or 'it is slow'}). The run folder has them, and running again writes them."
         )
 
     def _keep_writing(self) -> None:

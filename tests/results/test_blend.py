@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+
+from automl.data.rows import Rows
+from automl.metrics.metric import METRICS, Truth
+from automl.results.blend import Blend
+from automl.results.calibration import Calibration
+from automl.search.ledger import Fit, Trial
+
+
+def blend(predictions, y, metric, weight=None):
+    folds = {0: Fit(loss=0, seconds=1, length={}, size=0)}
+    trials = [Trial(model="m", number=number, params={}, folds=folds) for number in range(len(predictions))]
+    table = Rows(np.zeros((len(y), 1)), y, weight)
+    return Blend.fit(trials, np.array(predictions), np.arange(len(y)), table, METRICS[metric])
+
+
+@pytest.mark.parametrize("metric", ["rmse", "mae", "r2", "rmsle"])
+def test_members_with_independent_errors_share_the_weight_and_a_poor_one_gets_none(metric):
+    rng = np.random.default_rng(0)
+    y = rng.normal(100, 10, 2000)
+    members = blend([y + rng.normal(0, noise, 2000) for noise in (1, 1, 30)], y, metric).members
+    assert {trial.number: weight for trial, weight in members} == pytest.approx({0: 0.5, 1: 0.5}, abs=0.1)
+
+
+def test_the_validation_score_does_not_profit_from_the_choice_of_weights():
+    rng = np.random.default_rng(0)
+    y, noise = rng.normal(size=40), rng.normal(0, 0.5, (48, 40))
+    fitted = blend(noise, y, "mse")
+    in_sample = sum(weight * noise[trial.number] for trial, weight in fitted.members)
+    assert np.mean((in_sample - y) ** 2) < 0.9 * np.var(y) < np.mean((fitted.valid - y) ** 2)
+
+
+def test_row_weights_choose_the_member():
+    y = np.zeros(200)
+    good_on_first_half = np.repeat([0.0, 1.0], 100)
+    [(trial, _)] = blend(
+        [1 - good_on_first_half, good_on_first_half], y, "mse", np.repeat([1, 1e-6], 100)
+    ).members
+    assert trial.number == 1
+
+
+def test_the_temperature_undoes_overconfidence():
+    rng = np.random.default_rng(0)
+    honest = rng.dirichlet(np.ones(3), 20_000)
+    y = (rng.random((20_000, 1)) > honest.cumsum(axis=1)).sum(axis=1)
+    bold = Calibration(temperature=0.5).apply(honest)
+    assert Calibration.fit(bold, Truth(y), METRICS["log_loss"]).temperature == pytest.approx(2, abs=0.1)
+
+
+def test_balanced_accuracy_gets_a_threshold_near_the_class_share():
+    rng = np.random.default_rng(0)
+    chance = rng.beta(1, 9, 20_000)
+    truth = Truth((rng.random(20_000) < chance).astype(int))
+    threshold, _ = Calibration.fit(
+        np.column_stack([1 - chance, chance]), truth, METRICS["balanced_accuracy"]
+    ).class_weights
+    assert threshold == pytest.approx(0.1, abs=0.04)
