@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from automl.data.cache import cached
+from automl.data.features.fold import target_columns
 from automl.data.rows import Rows, Shape
 from automl.models.contract import Training
 from automl.models.levels import Levels
@@ -37,15 +38,14 @@ def column_importance(rows: Rows, shape: Shape) -> np.ndarray:
         "verbosity": -1,
     }
     # Squared error on one class at a time: a softmax would grow a tree for every class in every round.
-    classes = np.argsort(-np.bincount(rows.y), kind="stable")[:_MOST_CLASSES] if shape.n_classes > 2 else []
-    targets = [rows.y == label for label in classes] or [rows.y]
+    targets = target_columns(rows.y, shape.n_classes, most=_MOST_CLASSES).T
     binned = lgb.Dataset(
         rows.x, rows.y, weight=rows.weight, categorical_feature=shape.categorical, params=options
     )
     binned.construct()
     gains = np.zeros(rows.x.shape[1])
     for target in targets:
-        booster = lgb.Booster(options, binned.set_label(target.astype(np.float32)))
+        booster = lgb.Booster(options, binned.set_label(target.copy()))
         for _ in range(_TREES // len(targets)):
             booster.update()
         gains += booster.feature_importance("gain")

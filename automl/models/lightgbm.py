@@ -32,6 +32,8 @@ _PASSED_ON = (
     "min_data_per_group",
     "max_cat_to_onehot",
 )
+_CACHED_TREES = 50
+_VISITS_WORTH_A_CALL = 20_000
 _LARGEST_STEP = 4.0  # in logits, before the rate: a rare class's tiny hessians otherwise blow a leaf up
 
 
@@ -74,11 +76,18 @@ class LightGBM(BoostedTrees):
         return cls(booster.free_dataset(), iterations, levels, start, n_classes)
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        scores = self.booster.predict(
-            self.levels.transform(x), num_iteration=self.iterations, raw_score=True, **_QUIET_ONE_THREAD
+        scores = (
+            self.start.scores(x) if self.start else np.zeros((len(x), self.booster.num_model_per_iteration()))
         )
-        scores = np.asarray(scores).reshape(len(x), -1)
-        return from_scores(scores + self.start.scores(x) if self.start else scores, self.n_classes)
+        x = self.levels.transform(x)
+        # LightGBM walks each row through every tree; a few trees at a time stay in the processor's cache.
+        trees = max(_CACHED_TREES, x.shape[1], _VISITS_WORTH_A_CALL // len(x))
+        stride = max(trees // scores.shape[1], 1)
+        for first in range(0, self.iterations, stride):
+            count = min(stride, self.iterations - first)
+            added = self.booster.predict(x, first, count, raw_score=True, **_QUIET_ONE_THREAD)
+            scores += np.reshape(np.asarray(added), scores.shape)
+        return from_scores(scores, self.n_classes)
 
     def state(self) -> State:
         text = self.booster.model_to_string(num_iteration=self.iterations)

@@ -1,7 +1,7 @@
 """The target as a model sees it, and the way back."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -39,7 +39,7 @@ class TargetScale:
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
-        return cls(**saved | {"unskew": Unskew(**saved["unskew"])})
+        return replace(cls(**saved), unskew=Unskew(**saved["unskew"]))
 
     @property
     def varies(self) -> bool:

@@ -46,11 +46,7 @@ class Fold:
 
     @cached_property
     def targets(self) -> np.ndarray:
-        """(n_rows, n_targets): the value, or an indicator of each of the commonest classes."""
-        y, n_classes = self.rows.y, self.shape.n_classes
-        if n_classes <= 2:
-            return y[:, None].astype(np.float32)
-        return (y[:, None] == np.argsort(-np.bincount(y), kind="stable")[:_MOST_CLASSES]).astype(np.float32)
+        return target_columns(self.rows.y, self.shape.n_classes, most=_MOST_CLASSES)
 
     def totals(self, ids: np.ndarray, n_ids: int, source: np.ndarray) -> np.ndarray:
         """Per id, over the `source` rows: their weight, then each weighted target. (n_ids, 1 + n_targets)."""
@@ -110,6 +106,14 @@ class Generator(ABC):
     @classmethod
     @abstractmethod
     def restore(cls, state: State) -> Self: ...
+
+
+def target_columns(y: np.ndarray, n_classes: int, *, most: int) -> np.ndarray:
+    """(n_rows, n_targets): the value, or an indicator of each of the `most` commonest classes."""
+    if n_classes <= 2:
+        return y[:, None].astype(np.float32)
+    commonest = np.sort(np.argsort(-np.bincount(y, minlength=n_classes), kind="stable")[:most])
+    return (y[:, None] == commonest).astype(np.float32)
 
 
 def inner_parts(rows: Rows, n_parts: int, seed: int) -> np.ndarray:

@@ -108,7 +108,7 @@ def _project(embedded: np.ndarray, projection: np.ndarray) -> np.ndarray:
 
 
 def _statistics(points: np.ndarray, totals: np.ndarray, queries: np.ndarray) -> np.ndarray:
-    """For each count of neighbours: the log of their summed closeness, and their targets' means by closeness."""
+    """Per count of neighbours: the log of their summed closeness, and their target means by closeness."""
     from scipy.spatial import KDTree  # slow to import
 
     counts = _COUNTS if totals.shape[1] - 1 <= _MANY_CLASSES else _COUNTS_FOR_MANY_CLASSES

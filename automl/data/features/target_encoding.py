@@ -80,7 +80,10 @@ class TargetEncoding(Generator):
 class Crosses(TargetEncoding):
     @staticmethod
     def _choose(fold: Fold, amount: int, room: int) -> list[tuple[int, ...]]:
-        """Up to `amount` pairs and triples of discrete columns, by the product of their importances."""
+        """Up to `amount` pairs and triples of discrete columns, by the product of their importances.
+
+        With several classes there are fewer, as each class takes a column.
+        """
         discrete = [
             c
             for c, levels in enumerate(fold.shape.cardinalities)
@@ -88,7 +91,9 @@ class Crosses(TargetEncoding):
         ]
         strong = fold.strongest(discrete)[:_CROSSED_COLUMNS]
         crosses: list[tuple[int, ...]] = [*combinations(strong, 2), *combinations(strong, 3)]
-        return sorted(crosses, key=lambda cross: -fold.importance[list(cross)].prod())[: min(amount, room)]
+        return sorted(crosses, key=lambda cross: -fold.importance[list(cross)].prod())[
+            : min(2 * amount // (1 + fold.targets.shape[1]), room)
+        ]
 
 
 def _hash(values: np.ndarray) -> np.ndarray:
