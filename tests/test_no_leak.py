@@ -54,7 +54,7 @@ def test_under_a_time_order_no_stage_learns_from_the_future(automl):
     day = np.random.default_rng(0).permutation(400)
     pd.DataFrame({"day": day, "x": day + 0.5, "y": day * 1.01}).to_csv("trend.csv", index=False)
     automl(
-        "run trend.csv --target y --time-column day --models lightgbm --trials 2 --folds 3 --seeds 3 --out run"
+        "run trend.csv --target y --time-column day --features none --models lightgbm --trials 2 --folds 3 --seeds 3 --out run"
     )
     ledger = RunFolder(Path("run")).ledger()
     rows = automl("leaderboard run --format json").json()

@@ -173,6 +173,15 @@ def test_7_the_time_limit_holds_even_against_a_fit_that_never_yields(tmp_path):
     assert model.score(*make_xy(seed=1)) > 0.75
 
 
+def test_7_the_time_limit_covers_reading(automl):
+    table = make_table(n_rows=1000).to_csv(index=False).splitlines(keepends=True)
+    Path("large.csv").write_text("".join([table[0], *table[1:] * 6000]))
+    with start("run large.csv --target y --time 0.1") as process:
+        error = process.communicate()[1]
+    assert process.returncode == 1
+    assert "while the table was being read" in error
+
+
 def test_7_a_killed_run_keeps_its_trials_and_resumes_with_new_ones(automl):
     line = "run table.csv --target y --models lightgbm --trials 25 --seeds 2 --workers 1 --out run"
     with start(line) as process:

@@ -1,5 +1,7 @@
 """`automl run`."""
 
+import os
+import threading
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -8,12 +10,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from automl.cli.options import setting_options
+from automl.cli.output import say
 from automl.errors import UserError
 from automl.settings import SETTING_NAMES, Settings, read_study_file, validated
 
 if TYPE_CHECKING:
     from automl.data.dataset import Dataset
 
+_GRACE_SECONDS = 1
 _FIRST_FLAGS = ("target", "time", "models", "trials", "metric", "task", "out")
 _FLAGS = (*_FIRST_FLAGS, *(name for name in SETTING_NAMES if name not in (*_FIRST_FLAGS, "configs")))
 
@@ -40,7 +44,9 @@ def run(source: str | None, **flags: Any) -> int:
         from automl.run import execute
 
         progress = Progress()
-        result = execute(settings, lineup, pool, lambda: _read(settings), progress, started=started)
+        result = execute(
+            settings, lineup, pool, lambda: _read_in_time(settings, started), progress, started=started
+        )
     print_summary(result.summary, progress.run)
     return 128 + progress.stop_signal if progress.stop_signal else 0
 
@@ -56,6 +62,22 @@ def _settings(source: str | None, flags: dict[str, Any]) -> Settings:
     if settings.data is None:
         raise UserError("Name the table: automl run table.csv --target COLUMN")
     return settings
+
+
+def _read_in_time(settings: Settings, started: float) -> "Dataset":
+    """Reading cannot be interrupted, but nothing is written yet, so the time limit may simply end the process."""
+
+    def give_up() -> None:
+        say("Error: the time ran out while the table was being read. Give the run more --time.", style="red")
+        os._exit(1)
+
+    timer = threading.Timer(started + (settings.seconds or 0) + _GRACE_SECONDS - time.monotonic(), give_up)
+    if settings.seconds:
+        timer.start()
+    try:
+        return _read(settings)
+    finally:
+        timer.cancel()
 
 
 def _read(settings: Settings) -> "Dataset":

@@ -53,6 +53,7 @@ class Outcome:
     params: Params = field(default_factory=dict)
     length: dict[str, int] = field(default_factory=dict)
     fitted: Fitted | None = None
+    seconds_per_row: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -111,14 +112,23 @@ class Workload:
             curve=curve,
         )
         learner = Learner.fit(job.model, job.params, lesson)
+        fitted_at = time.monotonic()
         prediction = self._predict(learner, valid.x)
+        seconds_per_row = (time.monotonic() - fitted_at) / len(valid)
         loss = self.metric.loss(truth, prediction)
         if not (math.isfinite(loss) and np.isfinite(prediction).all()):
             raise FloatingPointError(f"the validation {self.metric.name} is not a finite number")
         test = prediction[:0] if self.test_x is None else self._predict(learner, self.test_x)
         fitted = Fitted(split.valid, prediction, test, learner.to_bytes())
         return Outcome(
-            "done", "", time.monotonic() - started, curve, loss, learner.params, learner.length, fitted
+            status="done",
+            seconds=time.monotonic() - started,
+            curve=curve,
+            loss=loss,
+            params=learner.params,
+            length=learner.length,
+            fitted=fitted,
+            seconds_per_row=seconds_per_row,
         )
 
     def _predict(self, learner: Learner, x: np.ndarray) -> np.ndarray:

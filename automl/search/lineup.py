@@ -27,6 +27,8 @@ class Lineup:
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
+        if settings.device == "cuda":
+            _check_cuda()
         overrides = overridden_spaces(Path(settings.spaces).expanduser()) if settings.spaces else {}
         pinned = pinned_spaces(settings.configs or {})
         models = _model_names(settings)
@@ -54,6 +56,15 @@ class Lineup:
     @property
     def core_seconds_each(self) -> float:
         return self.seconds * self.workers / (1 if self.automatic else len(self.spaces))
+
+
+def _check_cuda() -> None:
+    import torch
+
+    if not torch.cuda.is_available():
+        raise UserError(
+            "--device cuda needs a GPU and a CUDA build of torch, and finds none. Use --device cpu."
+        )
 
 
 def _model_names(settings: Settings) -> list[str]:

@@ -173,8 +173,7 @@ class Scheduler:
         assert outcome.fitted
         arrays = vars(outcome.fitted) | {"learner": np.frombuffer(outcome.fitted.learner, np.uint8)}
         self._ledger.save_fit(trial, job.stage, job.index, arrays)
-        size = len(outcome.fitted.learner)
-        return Fit(loss=outcome.loss, seconds=outcome.seconds, length=outcome.length, size=size)
+        return Fit.model_validate(outcome, from_attributes=True)
 
 
 def _key(job: Job) -> _JobKey:

@@ -9,7 +9,7 @@ from automl.search.ledger import Fit, Trial
 
 
 def blend(predictions, y, metric, weight=None):
-    folds = {0: Fit(loss=0, seconds=1, length={}, size=0)}
+    folds = {0: Fit(loss=0, seconds=1, length={})}
     trials = [Trial(model="m", number=number, params={}, folds=folds) for number in range(len(predictions))]
     table = Rows(np.zeros((len(y), 1)), y, weight)
     return Blend.fit(trials, np.array(predictions), np.arange(len(y)), table, METRICS[metric])

@@ -5,7 +5,7 @@ from automl.search.pruning import checkpoint_limits, is_behind_after_fold, repor
 
 
 def trial(*losses, curve=()):
-    folds = {fold: Fit(loss=loss, seconds=1, length={}, size=0) for fold, loss in enumerate(losses)}
+    folds = {fold: Fit(loss=loss, seconds=1, length={}) for fold, loss in enumerate(losses)}
     return Trial(model="m", number=0, params={}, folds=folds, curve=list(curve))
 
 

@@ -21,7 +21,7 @@ CONDITIONAL = Space.model_validate(
 def search(space, loss, count):
     proposer, trials = Proposer("m", space, space.first_configs(100, Shape((0,), 2)), seed=0), []
     while len(trials) < count and (proposal := proposer.propose(trials, float("inf"), set())):
-        folds = {0: Fit(loss=loss(proposal.params), seconds=1, length={}, size=0)}
+        folds = {0: Fit(loss=loss(proposal.params), seconds=1, length={})}
         trials.append(Trial(model="m", number=len(trials), state="complete", folds=folds, **vars(proposal)))
     return trials
 
