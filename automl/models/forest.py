@@ -1,5 +1,6 @@
 """Random forests and extremely randomised trees: scikit-learn grows each tree, and we keep its arrays."""
 
+import math
 from dataclasses import dataclass, fields
 from typing import ClassVar, Self
 
@@ -12,6 +13,7 @@ from automl.models.tree_arrays import Trees
 
 _CHECKPOINTS = (10, 25, 50)
 _MOST_LEVELS = 2**24
+_MOST_LEAVES = 20_000  # per tree: bounds the saved size
 _PRIOR_TREES = 0.1  # the class shares get this many votes, so that no class is ruled out
 
 
@@ -57,7 +59,7 @@ class _Forest(Model):
         grower = kind(
             splitter=cls.splitter,
             max_features=float(params["max_features"]),
-            min_samples_leaf=params["min_samples_leaf"],
+            min_samples_leaf=max(params["min_samples_leaf"], math.ceil(size / _MOST_LEAVES)),
             random_state=random.integers(2**31),
         )
         weight = repeats if rows.weight is None else repeats * rows.weight[drawn]

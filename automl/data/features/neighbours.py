@@ -1,14 +1,15 @@
 """The targets of the nearest training rows: in the whole table, and in planes of its strongest numbers."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from automl.data.features.embedding import Embedding
 from automl.data.features.fold import Fold, Generator, side_by_side
-from automl.data.rows import Split
 from automl.data.states import State, listed, nested, part, unlisted
 
 _COUNTS = (2, 6, 20)
@@ -24,11 +25,41 @@ _BLOCK_ROWS = 4096
 
 
 @dataclass(frozen=True)
+class _Reference:
+    """The points among which neighbours are sought."""
+
+    points: np.ndarray  # (n_points, n_axes), distinct: repeated rows would make the search quadratic
+    totals: np.ndarray  # (n_points, 1 + n_targets) float32, as `Fold.totals`
+
+    @cached_property
+    def _tree(self) -> Any:
+        from scipy.spatial import KDTree  # slow to import
+
+        return KDTree(self.points, balanced_tree=False, leafsize=24)
+
+    def statistics(self, queries: np.ndarray, tick: Callable[[], None] = lambda: None) -> np.ndarray:
+        """Per count of neighbours: the log of their summed closeness, and their target means by closeness."""
+        counts = _COUNTS if self.totals.shape[1] - 1 <= _MANY_CLASSES else _COUNTS_FOR_MANY_CLASSES
+        columns = np.full((len(queries), len(counts), self.totals.shape[1]), np.nan, dtype=np.float32)
+        ranks = np.arange(min(counts[-1], len(self.points))) + 1
+        slack = _SLACK_PER_AXIS * max(self.points.shape[1] - 2, 0)
+        for start in range(0, len(queries) if len(ranks) else 0, _BLOCK_ROWS):  # the earliest rows have none
+            tick()
+            block = slice(start, start + _BLOCK_ROWS)
+            distances, nearest = self._tree.query(queries[block], ranks, eps=slack)
+            # The offset keeps an exact repeat from taking all the weight.
+            closeness = 1 / (distances + 0.05 * distances[:, -1:] + 1e-6)
+            for i, count in enumerate(counts):
+                sums = np.einsum("rk,rkt->rt", closeness[:, :count], self.totals[nearest[:, :count]])
+                columns[block, i] = np.hstack([np.log(sums[:, :1]), sums[:, 1:] / sums[:, :1]])
+        return columns.reshape(len(queries), -1)
+
+
+@dataclass(frozen=True)
 class _Space:
     embedding: Embedding
     projection: np.ndarray  # (the embedding's axes, n_axes)
-    points: np.ndarray  # (n_points, n_axes), distinct: repeated rows would make the search quadratic
-    totals: np.ndarray  # (n_points, 1 + n_targets), as `Fold.totals`
+    reference: _Reference
 
     @classmethod
     def fit(cls, fold: Fold, stretch: np.ndarray) -> tuple[Self, np.ndarray]:
@@ -40,16 +71,31 @@ class _Space:
         _, first, ids = np.unique(as_bytes, return_index=True, return_inverse=True)
         points = located[first]
 
-        def compute(split: Split) -> np.ndarray:
-            totals = fold.totals(ids, len(points), split.train)
+        def reference(source: np.ndarray) -> _Reference:
+            totals = fold.totals(ids, len(points), source)
             seen = totals[:, 0] > 0
-            return _statistics(points[seen], totals[seen], located[split.valid])
+            return _Reference(points[seen], totals[seen].astype(np.float32))
 
-        totals = fold.totals(ids, len(points), np.arange(len(ids))).astype(np.float32)
-        return cls(embedding, projection, points, totals), fold.cross_fitted(compute)
+        columns = fold.cross_fitted(
+            lambda split: reference(split.train).statistics(located[split.valid], fold.tick)
+        )
+        return cls(embedding, projection, reference(np.arange(len(ids)))), columns
 
     def look_up(self, x: np.ndarray) -> np.ndarray:
-        return _statistics(self.points, self.totals, _project(self.embedding.transform(x), self.projection))
+        return self.reference.statistics(_project(self.embedding.transform(x), self.projection))
+
+    def state(self) -> State:
+        arrays = {
+            "projection": self.projection,
+            "points": self.reference.points,
+            "totals": self.reference.totals,
+        }
+        return arrays | nested("embedding", self.embedding.state())
+
+    @classmethod
+    def restore(cls, state: State) -> Self:
+        embedding = Embedding.restore(part("embedding", state))
+        return cls(embedding, state["projection"], _Reference(state["points"], state["totals"]))
 
 
 @dataclass(frozen=True)
@@ -72,27 +118,11 @@ class Neighbours(Generator):
         return side_by_side([space.look_up(x) for space in self.spaces], len(x))
 
     def state(self) -> State:
-        return listed(
-            [
-                {"projection": space.projection, "points": space.points, "totals": space.totals}
-                | nested("embedding", space.embedding.state())
-                for space in self.spaces
-            ]
-        )
+        return listed([space.state() for space in self.spaces])
 
     @classmethod
     def restore(cls, state: State) -> Self:
-        return cls(
-            [
-                _Space(
-                    Embedding.restore(part("embedding", space)),
-                    space["projection"],
-                    space["points"],
-                    space["totals"],
-                )
-                for space in unlisted(state)
-            ]
-        )
+        return cls([_Space.restore(space) for space in unlisted(state)])
 
 
 def _principal_axes(points: np.ndarray) -> np.ndarray:
@@ -105,23 +135,3 @@ def _principal_axes(points: np.ndarray) -> np.ndarray:
 def _project(embedded: np.ndarray, projection: np.ndarray) -> np.ndarray:
     """In double precision, so that rounding, which varies with the batch, does not reorder neighbours."""
     return np.ascontiguousarray(embedded @ projection, dtype=np.float32)
-
-
-def _statistics(points: np.ndarray, totals: np.ndarray, queries: np.ndarray) -> np.ndarray:
-    """Per count of neighbours: the log of their summed closeness, and their target means by closeness."""
-    from scipy.spatial import KDTree  # slow to import
-
-    counts = _COUNTS if totals.shape[1] - 1 <= _MANY_CLASSES else _COUNTS_FOR_MANY_CLASSES
-    columns = np.full((len(queries), len(counts), totals.shape[1]), np.nan, dtype=np.float32)
-    if len(points):  # the earliest rows have nothing to learn from
-        tree, totals = KDTree(points, balanced_tree=False, leafsize=24), totals.astype(np.float32, copy=False)
-        ranks, slack = np.arange(min(counts[-1], len(points))) + 1, _SLACK_PER_AXIS * (points.shape[1] - 2)
-        for start in range(0, len(queries), _BLOCK_ROWS):
-            block = slice(start, start + _BLOCK_ROWS)
-            distances, nearest = tree.query(queries[block], ranks, eps=max(slack, 0))
-            # The offset keeps an exact repeat from taking all the weight.
-            closeness = 1 / (distances + 0.05 * distances[:, -1:] + 1e-6)
-            for i, count in enumerate(counts):
-                sums = np.einsum("rk,rkt->rt", closeness[:, :count], totals[nearest[:, :count]])
-                columns[block, i] = np.hstack([np.log(sums[:, :1]), sums[:, 1:] / sums[:, :1]])
-    return columns.reshape(len(queries), -1)

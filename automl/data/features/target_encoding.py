@@ -12,6 +12,7 @@ from automl.data.states import State, listed, unlisted
 
 _SMOOTHING = 5.0  # the overall mean counts as this many rows of every level
 _MOST_COLUMNS = 256
+_MOST_CELLS = 50_000_000
 _CROSSED_COLUMNS = 10
 _MOST_CROSSED_VALUES = 32  # a number with no more values than this is crossed like a category
 _HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
@@ -50,7 +51,7 @@ class TargetEncoding(Generator):
 
     @classmethod
     def fit(cls, fold: Fold, amount: int) -> tuple[Self, np.ndarray]:
-        room = _MOST_COLUMNS // (1 + fold.targets.shape[1])
+        room = min(_MOST_COLUMNS, _MOST_CELLS // len(fold.rows)) // (1 + fold.targets.shape[1])
         fitted = [_Table.fit(fold, columns) for columns in cls._choose(fold, amount, room)]
         return cls([table for table, _ in fitted]), side_by_side(
             [block for _, block in fitted], len(fold.rows)
