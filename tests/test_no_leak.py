@@ -53,9 +53,8 @@ def test_declared_groups_stay_whole_so_their_random_labels_cannot_be_learnt():
 def test_under_a_time_order_no_stage_learns_from_the_future(automl):
     day = np.random.default_rng(0).permutation(400)
     pd.DataFrame({"day": day, "x": day + 0.5, "y": day * 1.01}).to_csv("trend.csv", index=False)
-    automl(
-        "run trend.csv --target y --time-column day --features none --models lightgbm --trials 2 --folds 3 --seeds 3 --out run"
-    )
+    search = "--features none --models lightgbm --trials 2 --folds 3 --seeds 3"
+    automl(f"run trend.csv --target y --time-column day {search} --out run")
     ledger = RunFolder(Path("run")).ledger()
     rows = automl("leaderboard run --format json").json()
     # Trees cannot extrapolate, so any peek at later rows would show as a small error.
@@ -66,9 +65,8 @@ def test_under_a_time_order_no_stage_learns_from_the_future(automl):
 def test_the_users_own_folds_are_those_of_the_search_and_the_finals(automl):
     table = make_table().assign(part=np.arange(300) // 100)
     table.to_csv("table.csv", index=False)
-    automl(
-        "run table.csv --target y --fold-column part --holdout 0 --models linear --trials 1 --seeds 3 --out run"
-    )
+    search = "--holdout 0 --models linear --trials 1 --seeds 3"
+    automl(f"run table.csv --target y --fold-column part {search} --out run")
     ledger = RunFolder(Path("run")).ledger()
     [trial] = ledger
     parts = [

@@ -98,9 +98,7 @@ def test_3_trials_share_their_folds_and_a_pruned_one_is_never_ranked(finished_ru
 
 
 def test_4_seeds_walk_the_folds_of_fresh_shuffles_alike_for_every_model(automl):
-    automl(
-        "run table.csv --target y --models lightgbm,linear --trials 1 --folds 3 --seeds 6 --holdout 0 --out run"
-    )
+    automl(f"run table.csv {QUICK} --trials 1 --folds 3 --seeds 6 --holdout 0 --out run")
     ledger = RunFolder(Path("run")).ledger()
     trees, linear = ledger.of("lightgbm")[0], ledger.of("linear")[0]
 

@@ -14,7 +14,8 @@ import pytest
 from tests.processes import start, trials_in, wait_until
 
 PASSWORD = "s3cr@t/word"
-QUICK = "run table.csv --target y --models linear --trials 3 --seeds 1"
+QUICK = "run table.csv --target y --trials 3 --seeds 1"
+LINEAR = f"{QUICK} --models linear"
 
 
 class Server:
@@ -66,7 +67,7 @@ def postgres():
 
 
 def test_runs_share_a_database_and_the_password_goes_nowhere(automl, postgres, monkeypatch):
-    said = [automl(f"{QUICK} --storage {postgres.url} --out {parent}/same") for parent in "ab"]
+    said = [automl(f"{LINEAR} --storage {postgres.url} --out {parent}/same") for parent in "ab"]
     assert [len(states) for states in postgres.states("same").values()] == [3, 3]
     assert not Path("a/same/studies.db").exists()
 
@@ -74,9 +75,9 @@ def test_runs_share_a_database_and_the_password_goes_nowhere(automl, postgres, m
     printed = [(ran.out + ran.err).encode() for ran in (*said, automl("export a/same"))]
     assert not any(b"s3cr" in content for content in written + printed)
 
-    assert "PGPASSWORD" in automl(f"{QUICK} --trials 5 --out a/same", code=2).err
+    assert "PGPASSWORD" in automl(f"{LINEAR} --trials 5 --out a/same", code=2).err
     monkeypatch.setenv("PGPASSWORD", PASSWORD)
-    automl(f"{QUICK} --trials 5 --out a/same")
+    automl(f"{LINEAR} --trials 5 --out a/same")
     assert sorted(len(states) for states in postgres.states("same").values()) == [3, 5]
 
 
@@ -90,14 +91,14 @@ def test_runs_share_a_database_and_the_password_goes_nowhere(automl, postgres, m
     ],
 )
 def test_a_wrong_url_is_reported_without_its_password(automl, postgres, url):
-    error = automl(f"{QUICK} --storage {url.format(port=postgres.port)}", code=2).err
+    error = automl(f"{LINEAR} --storage {url.format(port=postgres.port)}", code=2).err
     assert "storage" in error
     assert "hunter2" not in error
     assert not Path("runs").exists()
 
 
 def test_a_restart_in_mid_run_loses_no_trial(automl, postgres):
-    line = f"run table.csv --target y --models lightgbm --trials 60 --seeds 1 --workers 1 --storage {postgres.url} --out restart"
+    line = f"{QUICK} --models lightgbm --trials 60 --workers 1 --storage {postgres.url} --out restart"
     with start(line) as process:
         wait_until(lambda: len(trials_in("restart")) >= 4)
         postgres.stop()
