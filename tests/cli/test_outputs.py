@@ -60,7 +60,8 @@ def test_an_output_replaces_an_old_file_but_never_an_input(automl, finished_run)
 def test_the_json_leaderboard_has_its_public_fields(automl, finished_run):
     rows = automl(f"leaderboard {finished_run} --format json").json()
     assert {row["model"] for row in rows} == {"ensemble", "lightgbm", "linear", "baseline"}
-    fields = "model metric validation_mean validation_std test_mean test_std seeds trials pruned fit_seconds p_value"
+    fields = "model metric validation_mean validation_std test_mean test_std seeds trials pruned"
+    fields += " fit_seconds p_value"
     assert all(set(fields.split()) <= row.keys() for row in rows)
     as_table = read(automl(f"leaderboard {finished_run} --format csv").out)
     assert as_table.validation_mean.tolist() == pytest.approx([row["validation_mean"] for row in rows])

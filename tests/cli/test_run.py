@@ -175,9 +175,8 @@ def test_when_every_trial_fails_the_first_cause_is_the_error(automl):
 
 def test_the_exported_study_file_retrains_the_same_configs_to_the_same_scores(automl):
     models = "lightgbm,xgboost,catboost,random_forest,linear,node_ple"
-    automl(
-        f"run table.csv --target y --models {models} --trials 2 --seeds 2 --folds 2 --seed 3 --drop noise --out first"
-    )
+    search = f"--models {models} --trials 2 --seeds 2 --folds 2 --seed 3"
+    automl(f"run table.csv --target y {search} --drop noise --out first")
     automl("export first --output best.yaml")
     automl("run best.yaml --out second")
 
