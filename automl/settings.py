@@ -73,6 +73,9 @@ class CommonSettings:
     seeds: Count | None = _setting(None, "Retrainings of each finalist. Default: 5, as time allows.", "N")
     finalists: Count = _setting(1, "Best trials of each model that are retrained.", "N")
     folds: Count | None = _setting(None, "Folds; 1 is a single validation split. Default: by size.", "K")
+    predict_ms: Annotated[float, Field(gt=0)] | None = _setting(
+        None, "The most milliseconds that the blend may take to predict 1,000 rows on one core.", "MS"
+    )
     features: Literal["auto", "none"] = _setting("auto", "Whether trials may generate features.", "auto|none")
     spaces: Text | None = _setting(None, "A YAML file or folder that overrides search spaces.", "PATH")
     configs: dict[str, dict[str, Any]] | None = _setting(None, "Exact configs to train, by model; no search.")
