@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from automl.cli.options import setting_options
+from automl.cli.output import printable
 from automl.settings import validated
 
 if TYPE_CHECKING:
@@ -60,7 +61,7 @@ def _print(found: "Profile") -> None:
     bars = _BARS if console.encoding.startswith("utf") else _ASCII_BARS
 
     def safe(text: str) -> str:
-        visible = "".join(sign if sign.isprintable() else ascii(sign)[1:-1] for sign in text)
+        visible = printable(text).replace("\n", " ")
         return visible.encode(console.encoding, "backslashreplace").decode(console.encoding)
 
     def show(title: str, headers: str, rows: list[list[str]]) -> None:

@@ -8,7 +8,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from automl.data.dates import Moments, Order
+from automl.data.arrays import NUMBER_TYPES, as_arrow, tidy
+from automl.data.dates import Moments, Order, seconds_from_serials
 from automl.data.limits import check_cell
 from automl.data.names import quoted
 from automl.data.numbers import Mark, Numerals, matches
@@ -24,7 +25,6 @@ _NO_VALUE = ("", "?", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", 
 _NO_NUMBER = pa.array(
     ["na", "n/a", "n.a.", "nan", "-nan", "nat", "<na>", "null", "none", "-", "--", ".", "\\n"]
 )
-_PLAIN_OBJECTS = ("string", "floating", "boolean", "empty")
 _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _EVIDENCE_ROWS = 1000
 
@@ -43,38 +43,6 @@ class Reading:
     values: np.ndarray  # (n_rows,) float64; NaN where missing or unreadable
     unreadable: np.ndarray  # positions of the filled cells that gave no value
     style: str | None = None  # the decimal mark or the date order, where the text showed one
-
-
-def tidy(texts: pa.Array) -> pa.Array:
-    """Without padding, doubled spaces or differences of Unicode form."""
-    if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
-        texts = pa.array(pd.Series(texts.to_pylist(), dtype=object).str.normalize("NFKC"), texts.type)
-        texts = pc.replace_substring_regex(texts, r"[\x{200B}\x{FEFF}]", "")
-    if matches(texts, r"\s\s|[\t\r\n]").any():
-        texts = pc.replace_substring_regex(texts, r"\s+", " ")
-    return pc.utf8_trim_whitespace(texts)
-
-
-def as_arrow(series: pd.Series) -> pa.Array:
-    if pd.api.types.is_complex_dtype(series.dtype):
-        raise UserError(f"Complex data not supported: column {quoted(series.name)} holds complex numbers.")
-    if isinstance(series.dtype, pd.CategoricalDtype | pd.SparseDtype | pd.PeriodDtype | pd.IntervalDtype):
-        series = series.astype(object)
-    if series.dtype == object and pd.api.types.infer_dtype(series) not in _PLAIN_OBJECTS:
-        series = series.map(_spelled, na_action="ignore")
-    array = pa.array(series, from_pandas=True)
-    array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
-    if pa.types.is_dictionary(array.type):
-        return array.dictionary_decode()
-    if pa.types.is_nested(array.type):
-        return pa.array(
-            [None if cell is None else str(cell) for cell in array.to_pylist()], pa.large_string()
-        )
-    return array
-
-
-def _spelled(cell: object) -> str:
-    return cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
 
 
 class Table:
@@ -141,8 +109,6 @@ class Cells:
     @cached_property
     def _array(self) -> pa.Array:
         array = as_arrow(self._series)
-        if pa.types.is_float16(array.type):
-            array = array.cast(pa.float32())
         return array if self.table.rows is None else array.take(self.table.rows)
 
     @cached_property
@@ -150,9 +116,12 @@ class Cells:
         dtype = self._series.dtype
         if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
             return True
-        kind = self._array.type
-        checks = (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_duration)
-        return any(check(kind) for check in checks)
+        return any(check(self._array.type) for check in NUMBER_TYPES)
+
+    @property
+    def is_boolean(self) -> bool:
+        dtype = self._series.dtype
+        return dtype.kind == "b" or (dtype.kind == "O" and pa.types.is_boolean(self._array.type))
 
     @property
     def is_moment(self) -> bool:
@@ -165,7 +134,8 @@ class Cells:
     @property
     def is_declared_text(self) -> bool:
         """Whether the source could have stored numbers here, and stored text."""
-        return not self.table.frame.attrs.get(UNTYPED) and pd.api.types.infer_dtype(self._series) == "string"
+        stored = self._series.cat.categories if self.is_declared_category else self._series
+        return not self.table.frame.attrs.get(UNTYPED) and pd.api.types.infer_dtype(stored) == "string"
 
     def sample(self, n_rows: int) -> "Cells":
         return self if len(self) <= n_rows else Cells(self._series, self.table.sample(n_rows))
@@ -181,7 +151,7 @@ class Cells:
     def without_unit(self, unit: str) -> "Cells":
         if not unit or not self.is_text:
             return self
-        texts = tidy(as_arrow(self._series).cast(pa.large_string()))
+        texts = tidy(as_arrow(self._series))
         bare = pc.replace_substring_regex(texts, rf"(?i)(\d) ?{unit}$", r"\1")
         return Cells(bare.to_pandas().rename(self.name), self.table)
 
@@ -228,9 +198,18 @@ class Cells:
     @property
     def has_leading_zeros(self) -> bool:
         """Whether a cell looks like 007, which no quantity does."""
-        texts = self._array.cast(pa.large_string())
+        texts = self._array
         suspects = texts.filter(pc.or_(pc.starts_with(texts, "0"), pc.starts_with(texts, " ")))
         return bool(matches(suspects, r"^ *0\d+ *$").any())
+
+    def placeholders(self) -> pa.Array:
+        """The cells that say, as ? and NA do, that there is no number."""
+        if not self.is_text:
+            return pa.array([], pa.large_string())
+        texts = pc.ascii_trim_whitespace(self._array)
+        return texts.filter(
+            pc.is_in(pc.ascii_lower(texts), pa.array([*_NO_VALUE[1:], *_NO_NUMBER.to_pylist()]))
+        )
 
     @cached_property
     def numerals(self) -> Numerals:
@@ -270,7 +249,7 @@ class Cells:
         try:
             self._array[:20].cast(pa.float64())  # a failing cast costs as much as the whole column
             values = self._array.cast(pa.float64()).to_numpy(zero_copy_only=False)
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        except pa.ArrowInvalid:
             return None
         return None if self._dots_may_group(values) else values
 
@@ -305,9 +284,11 @@ class Cells:
     def _decimal_mark(self, trained: Mark | None, is_small: bool) -> Mark | None:
         numerals = self.numerals
         example = numerals.ambiguous(",")
-        if numerals.evident_mark is None and example is None and self.table.frame.attrs.get(POINTED):
-            return None
-        if mark := numerals.evident_mark or self.table.conventions.decimal:
+        if mark := numerals.evident_mark:
+            return mark
+        if example is None and self.table.frame.attrs.get(POINTED):  # unless its numbers were typed as text
+            return None if is_small or self.table.evident_mark != "," else ","
+        if mark := self.table.conventions.decimal:
             return mark
         if example is None and numerals.ambiguous(".") is None:
             return None
@@ -334,4 +315,7 @@ class Cells:
                     f"In column {quoted(self.name)}, {quoted(example)} may have the day or the month first. "
                     "Pass --date-order dmy or --date-order mdy, or write dates as 2024-12-31."
                 )
-        return self.reading(self.moments.read(order or "dmy"), order)
+        seconds = self.moments.read(order or "dmy")
+        if np.isnan(seconds).any():
+            seconds = np.where(np.isnan(seconds), seconds_from_serials(self.numerals.read(".")), seconds)
+        return self.reading(seconds, order)

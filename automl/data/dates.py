@@ -11,6 +11,7 @@ from automl.data.numbers import matches
 Order = Literal["dmy", "mdy"]
 
 DAY = 86_400
+_SPREADSHEET_1970 = 25_569
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 _MONTH = (
     "(?P<name>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
@@ -73,6 +74,20 @@ class Moments:
 
     def read(self, order: Order) -> np.ndarray:
         return self._readings[order]
+
+
+def seconds_from_serials(numbers: np.ndarray) -> np.ndarray:
+    """Dates stored as numbers: a spreadsheet's days, or Unix seconds or milliseconds. Their sizes differ.
+
+    >>> seconds_from_serials(np.array([25570.5, 1e9, 1e12, 7])).tolist()
+    [129600.0, 1000000000.0, 1000000000.0, nan]
+    """
+    ranges = ((1e4, 1e5), (1e8, 1e10), (1e11, 1e13))
+    fits = [(low <= numbers) & (numbers < high) for low, high in ranges]
+    with np.errstate(over="ignore"):
+        return np.select(
+            fits, [np.round((numbers - _SPREADSHEET_1970) * DAY), numbers, numbers / 1000], np.nan
+        )
 
 
 def _read_all(texts: pa.Array, patterns: tuple[str, ...]) -> dict[Order, np.ndarray]:

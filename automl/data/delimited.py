@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -17,26 +18,29 @@ from automl.data.names import counted
 from automl.errors import UserError
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_SEPARATORS = [",", ";", "\t", "|"]
+_SEPARATORS = ["\t", ";", ",", "|"]  # the first wins a tie
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 _NO_SEPARATOR = "\x1f"
-_SNIFFED_CHARACTERS = 20_000
+_SNIFFED_LINES = 40
+_SNIFFED_CHARACTERS = 100_000
 _HEAD_BYTES = 2**24
 
 
 def to_utf8(content: bytes, encoding: str | None) -> bytes:
+    if encoding is None and content.isascii():
+        return content
     if encoding is None:
         from charset_normalizer import from_bytes
 
-        match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
-        if match is None:
+        # Its ranking can prefer Windows-1252 for valid UTF-8, so take the first of ours that decodes.
+        found = from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+        encoding = min((match.encoding for match in found), key=_ENCODINGS.index, default=None)
+        if encoding is None:
             raise UserError(
                 "It is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding with --encoding."
             )
-        encoding = match.encoding
     try:
-        if not (codecs.lookup(encoding).name in ("utf-8", "ascii") and content.isascii()):
-            content = content.decode(encoding).encode()
+        content = content.decode(encoding).encode()
     except LookupError:
         raise UserError(f"--encoding {encoding!r} is not known. Try utf-8, cp1252 or shift_jis.") from None
     except UnicodeError as error:
@@ -71,7 +75,7 @@ def read_delimited(content: bytes, separator: str | None, expected: Expectation)
         for number, row in enumerate(rows[start + has_header :], start + has_header + 1):
             if len(row) != width and any(map(str.strip, row)):
                 raise _ragged(number, len(row), width)
-        return table_from_rows(rows, expected)
+        return table_from_rows([row[:width] for row in rows], expected)
     n_lines = [0, *ends][start + has_header]
     offset = sum(len(line.encode()) for line in lines[:n_lines])
     columns = _read_body(content, offset, separator, width, n_lines)
@@ -86,19 +90,17 @@ def _given_separator(separator: str) -> str:
 
 
 def _find_separator(lines: list[str], expected: Expectation) -> str:
-    from clevercsv import Detector
+    from clevercsv.consistency import ConsistencyDetector
+    from clevercsv.dialect import SimpleDialect
 
-    if len(expected.names) == 1 and lines and lines[0].strip() == expected.names[0]:
-        return _NO_SEPARATOR
-    sample, size = [], 0
-    for line in lines[:HEAD_ROWS]:
-        sample.append(line[:MAX_CELL_BYTES].rstrip("\r\n"))
-        if (size := size + len(line)) > _SNIFFED_CHARACTERS:
-            break
-    dialect = Detector().detect("\n".join(sample), delimiters=_SEPARATORS)
-    if dialect is None:
-        raise UserError("The character between its cells is unclear. Name it with --separator.")
-    return dialect.delimiter or _NO_SEPARATOR
+    if expected.layout is not None and expected.names == tuple(map(str.strip, lines[:1])):
+        return _NO_SEPARATOR  # the one column that the predictor needs, whose cells may hold commas
+    sample = "\n".join(line.rstrip("\r\n") for line in lines[:_SNIFFED_LINES])
+    dialects = [SimpleDialect(separator, '"', "") for separator in _SEPARATORS]
+    scores = ConsistencyDetector().compute_consistency_scores(
+        sample[:_SNIFFED_CHARACTERS].replace("\0", ""), dialects
+    )
+    return max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter
 
 
 def _parse(

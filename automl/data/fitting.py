@@ -65,6 +65,19 @@ def fit_columns(table: Table, roles: Roles, keep_all: bool = False) -> Fitted:
     return Fitted(schema, x, kinds, notes, [describe_losses(losses)] if losses else [])
 
 
+def describe_placeholders(table: Table, fitted: Fitted) -> list[str]:
+    """A note on the marks such as ? and NA that stand among numbers and dates."""
+    found = {
+        name: table[name].placeholders() for name, kind in fitted.kinds.items() if kind in ("number", "date")
+    }
+    found = {name: cells for name, cells in found.items() if len(cells)}
+    if not found:
+        return []
+    marks = sorted({mark for cells in found.values() for mark in pc.unique(cells).to_pylist()})
+    n_cells = sum(map(len, found.values()))
+    return [f"Read {listed(marks)} as missing: {counted(n_cells, 'cell')} of {listed(found)}."]
+
+
 def _describe_kinds(kinds: dict[str, str]) -> list[str]:
     names = defaultdict(list)
     for name, kind in kinds.items():

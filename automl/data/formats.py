@@ -5,17 +5,19 @@ import io
 import json
 import re
 import zipfile
-from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from automl.data.layout import Expectation, RawTable, assemble, table_from_rows
 from automl.data.limits import check_columns, check_spread, check_unpacked
 from automl.data.names import check_unique, counted, listed, match_columns, quoted
 from automl.errors import UserError, suggest
 
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^<>]{0,200}?\br="([A-Z]{1,3})(\d{1,10})"[^<>/]{0,200}>')
+_TEXT_TYPES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 _ARFF_VALUE = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _ARFF_ATTRIBUTE = re.compile(rf"@attribute\s+({_ARFF_VALUE}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
 _ARFF_CELL = re.compile(rf"(?:^|,)\s*+({_ARFF_VALUE}(?=\s*(?:,|$))|[^,]*)")
@@ -35,7 +37,7 @@ def read_workbook(content: bytes, sheet: str | None, expected: Expectation) -> R
             raise UserError(f"It has no sheet {sheet!r}. {suggest(sheet, names)}")
         chosen, rows = None, []
         for name in names if sheet is None else match_columns([sheet], names).values():
-            cells = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            cells = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
             fits = _has_columns(cells, expected.names)
             if fits or (chosen is None and cells):
                 chosen, rows = name, cells
@@ -59,14 +61,22 @@ def _check_workbook_size(content: bytes) -> None:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         check_unpacked(sum(member.file_size for member in archive.infolist()), len(content))
         for name in archive.namelist():
-            if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
-                n_rows = n_columns = 0
+            if name.startswith("xl/worksheets/"):
                 with archive.open(name) as stream:
-                    while block := stream.read(2**22):
-                        places = re.findall(rb'<c r="([A-Z]{1,3})(\d+)"[^>/]*>', block)
-                        n_rows = max([n_rows, *(int(row) for _, row in places[-1:])])
-                        n_columns = max([n_columns, *map(_column_number, {letters for letters, _ in places})])
-                check_spread(n_rows, n_columns)
+                    check_spread(*_sheet_extent(stream))
+
+
+def _sheet_extent(stream: IO[bytes]) -> tuple[int, int, int]:
+    """Its last row, its last column, and its number of filled cells."""
+    n_rows = n_columns = n_filled = 0
+    rest = b""
+    while block := stream.read(2**22):
+        whole, _, rest = (rest[-1000:] + block).rpartition(b">")
+        places = _FILLED_CELL.findall(whole + b">")
+        n_rows = max([n_rows, *map(int, {row for _, row in places})])
+        n_columns = max([n_columns, *map(_column_number, {letters for letters, _ in places})])
+        n_filled += len(places)
+    return n_rows, n_columns, n_filled
 
 
 def _column_number(letters: bytes) -> int:
@@ -86,22 +96,29 @@ def _spelled(cell: Any) -> str:
     return "" if cell is None else str(cell)
 
 
-def read_parquet(source: Path | bytes) -> RawTable:
-    import pyarrow.parquet
+def read_parquet(content: bytes) -> RawTable:
+    from pyarrow.parquet import ParquetFile
 
-    size = len(source) if isinstance(source, bytes) else source.stat().st_size
-    with pyarrow.parquet.ParquetFile(
-        pa.BufferReader(source) if isinstance(source, bytes) else source
-    ) as file:
-        metadata = file.metadata
-        check_columns(metadata.num_columns)
-        check_unique(file.schema_arrow.names)
-        stored = sum(metadata.row_group(number).total_byte_size for number in range(metadata.num_row_groups))
-        check_unpacked(max(stored, metadata.num_rows * metadata.num_columns), size)
-        return RawTable(frame_from_arrow(file.read()), [])
+    file = ParquetFile(pa.BufferReader(content))
+    metadata, schema = file.metadata, file.schema_arrow
+    check_columns(metadata.num_columns)
+    check_unique(schema.names)
+    stored = sum(metadata.row_group(number).total_byte_size for number in range(metadata.num_row_groups))
+    check_unpacked(max(stored, 2 * metadata.num_rows * metadata.num_columns), len(content))  # as "0," in CSV
+    # A text is stored once however many rows repeat it, so measure texts before they are spelled out.
+    texts = [field.name for field in schema if field.type in _TEXT_TYPES]
+    table = ParquetFile(pa.BufferReader(content), read_dictionary=texts).read()
+    chunks = [
+        chunk for column in table.columns if pa.types.is_dictionary(column.type) for chunk in column.chunks
+    ]
+    lengths = [
+        pc.binary_length(c.dictionary).take(c.indices) for c in chunks if c.dictionary.type in _TEXT_TYPES
+    ]
+    check_unpacked(sum(pc.sum(each, min_count=0).as_py() for each in lengths), len(content))
+    return RawTable(_frame_from_arrow(table.cast(schema)), [])
 
 
-def frame_from_arrow(table: pa.Table) -> pd.DataFrame:
+def _frame_from_arrow(table: pa.Table) -> pd.DataFrame:
     """An index that pandas saved under a name is a column; a nameless one is none."""
     table = table.select([name for name in table.column_names if not name.startswith("__index_level_")])
     # Floats would round whole numbers above 2^53.
@@ -129,10 +146,12 @@ def read_json(content: bytes, expected: Expectation) -> RawTable:
         raise UserError(f"It is not valid JSON: {error.msg} (line {error.lineno:,}).") from None
     except RecursionError:
         raise UserError("Its JSON is nested too deeply for a table.") from None
-    if not records or not all(isinstance(record, dict) for record in records):
+    if not all(isinstance(record, dict) for record in records):
         raise UserError('It should hold one object for each row, such as {"age": 31, "city": "Oslo"}.')
+    if not records:
+        raise UserError("It is empty.")
     names = list(dict.fromkeys(name for record in records for name in record))
-    check_spread(len(records), len(names))
+    check_spread(len(records), len(names), sum(map(len, records)))
     columns = [
         pa.array([_spelled(row.get(name)) or None for row in records], pa.large_string()) for name in names
     ]
@@ -166,7 +185,7 @@ def read_arff(content: bytes, expected: Expectation) -> RawTable:
             zeros.append(_arff_cells(attribute[2].strip("{} "))[0] if is_nominal else "0")
             nominal += [names[-1].strip()] * is_nominal
     body = list(lines)
-    check_spread(len(body), len(names))
+    check_spread(len(body), len(names), sum(line.count(",") + 1 for _, line in body))
     rows = []
     for number, line in body:
         if line.startswith("{"):  # a sparse row leaves out its zeros

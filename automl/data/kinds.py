@@ -70,10 +70,12 @@ def decide(cells: Cells, kind: str | None = None, keep: bool = False) -> Decisio
 
 
 def guess_kind(cells: Cells) -> str:
-    if cells.is_moment:
-        return DateColumn.kind
     if cells.is_declared_category:
         return BooleanColumn.kind if _holds_booleans(cells) else CategoryColumn.kind
+    if cells.is_moment:
+        return DateColumn.kind
+    if cells.is_boolean:
+        return BooleanColumn.kind
     if cells.is_number or holds_numbers(cells):
         return NumberColumn.kind
     if _holds_booleans(cells):

@@ -49,7 +49,7 @@ def find_header(head: Sequence[Sequence[str]], expected: Expectation) -> tuple[i
         if not expected.header.isdecimal() or not 1 <= int(expected.header) <= len(rows):
             raise UserError(f"--header takes none or a row from 1 to {len(rows)}, not {expected.header!r}.")
         return int(expected.header) - 1, True
-    start = _skip_titles(rows)
+    start = _skip_titles(rows, expected.names)
     wants_numbered = bool(expected.names) and all(map(_NUMBERED.fullmatch, expected.names))
     is_named = bool(match_columns(expected.names, rows[start]))
     if wants_numbered and not is_named and (expected.layout is not None or _looks_like_data(rows[start:])):
@@ -66,7 +66,7 @@ def find_header(head: Sequence[Sequence[str]], expected: Expectation) -> tuple[i
     return start, True
 
 
-def _skip_titles(rows: list[list[str]]) -> int:
+def _skip_titles(rows: list[list[str]], names: tuple[str, ...]) -> int:
     filled = [{place for place, cell in enumerate(row) if cell} for row in rows]
     numbers = [number for number, places in enumerate(filled) if places]
     used = set().union(*(filled[number] for number in numbers[len(numbers) // 2 :]))
@@ -76,13 +76,14 @@ def _skip_titles(rows: list[list[str]]) -> int:
     ]
     if not wide:
         return numbers[0]
-    # Lines such as "Exported, 2024-05-01" end at a blank row, above a full row of names.
-    for number in wide[1:10]:
+    # Lines such as "Exported, 2024-05-01" stand above a full row of names.
+    is_full = needed <= filled[wide[0]]
+    for number in [] if is_full and match_columns(names, rows[wide[0]]) else wide[1:10]:
         is_names = needed <= filled[number] and not any(map(_NUMBER.fullmatch, rows[number]))
         has_numbers_below = any(map(_NUMBER.fullmatch, rows[min(number + 1, len(rows) - 1)]))
-        above = [len(places) for places in filled[:number]]
-        is_wider = max(above) < len(filled[number]) or (max(above) == 2 and has_numbers_below)
-        if is_names and is_wider and (not filled[number - 1] or (max(above) <= 2 and has_numbers_below)):
+        follows_gap, follows_pairs = not filled[number - 1], max(map(len, filled[:number])) <= 2
+        signs = (follows_gap, follows_pairs and has_numbers_below, not is_full)
+        if is_names and sum(signs) >= 2:
             return number
     # A sparse first row of a file without a header is no title.
     return min(

@@ -14,6 +14,7 @@ _SAMPLE_ROWS = 4000
 _LEAK_RATIO = 0.02  # of the disagreement that is left between neighbours
 _LEAST_EVIDENCE = 10  # disagreements that chance would give
 _LEAST_FILLED = 5
+_NEAR_ROWS = 50
 _RARE_ROWS = 5
 
 
@@ -72,16 +73,25 @@ def _has_class_means(ordered: np.ndarray, y: np.ndarray) -> bool:
     owners = np.minimum.reduceat(y, starts)
     shares = np.bincount(y) / len(y)
     is_own = (owners == np.maximum.reduceat(y, starts)) & (sizes >= _LEAST_FILLED)
-    is_own &= (shares[owners] ** sizes < 1e-3) & (sizes >= 0.01 * len(y) * shares[owners])
+    is_own &= (shares[owners] ** sizes < 0.05) & (sizes >= 0.005 * len(y) * shares[owners])
     if len(set(owners[is_own])) < 2:
         return False
     found = set()
     for start, size, owner in zip(starts[is_own], sizes[is_own], owners[is_own], strict=True):
         others = ordered[(y == owner) & (ordered != ordered[start]) & ~np.isnan(ordered)].astype(np.float64)
-        if len(others) < _LEAST_FILLED or size < _spike_rows(others, ordered[start]):
+        if len(others) < _LEAST_FILLED:
             continue
-        distance = min(abs(ordered[start] - centre) for centre in (others.mean(), np.median(others)))
-        if distance <= 3 * others.std() / np.sqrt(len(others)):
+        value, error = ordered[start], others.std() / np.sqrt(len(others))
+        near = np.r_[y[max(0, start - _NEAR_ROWS) : start], y[start + size :][:_NEAR_ROWS]]
+        stands_out = (
+            size > _spike_rows(others, value)
+            or ((np.sum(near == owner) + 1) / (len(near) + 1)) ** size
+            < 1e-8  # its neighbours' classes are mixed
+            or (
+                abs(value - others.mean()) < 1e-3 * error and value != round(value, 2)
+            )  # the mean, to the digit
+        )
+        if stands_out and min(abs(value - others.mean()), abs(value - np.median(others))) <= 3 * error:
             found.add(owner)
     return len(found) >= 2
 

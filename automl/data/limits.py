@@ -8,7 +8,8 @@ MAX_CATEGORIES = 2**24  # float32 holds every code up to here
 MAX_CELL_BYTES = 1_000_000
 MAX_EXPANSION = 200  # unpacked bytes per packed byte
 FREE_UNPACKED_BYTES = 2**29  # below this, any expansion is accepted
-MAX_SPREAD_CELLS = 500_000_000  # rows x columns of a format that leaves its empty cells out
+MAX_SPREAD = 1_000  # rows x columns per filled cell, in a format that leaves its empty cells out
+FREE_SPREAD_CELLS = 5_000_000  # below this, any spread is accepted
 
 
 def check_columns(n_columns: int) -> None:
@@ -33,10 +34,10 @@ def check_unpacked(unpacked_bytes: int, packed_bytes: int) -> None:
         )
 
 
-def check_spread(n_rows: int, n_columns: int) -> None:
+def check_spread(n_rows: int, n_columns: int, n_filled: int) -> None:
     check_columns(n_columns)
-    if n_rows * n_columns > MAX_SPREAD_CELLS:
+    if n_rows * n_columns > max(FREE_SPREAD_CELLS, MAX_SPREAD * n_filled):
         raise UserError(
-            f"It spans {n_rows:,} rows and {n_columns:,} columns; "
-            f"the limit for this format is {MAX_SPREAD_CELLS:,} cells."
+            f"It spans {n_rows:,} rows and {n_columns:,} columns but fills only {n_filled:,} cells; "
+            f"the limit is one in {MAX_SPREAD:,}. Remove stray cells, or save it as CSV."
         )

@@ -1,5 +1,6 @@
 """Finding columns by name, and naming them in messages."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -36,7 +37,10 @@ def match_columns(wanted: Iterable[str], present: Sequence[str]) -> dict[str, st
 def find_column(name: str, present: Sequence[str], flag: str) -> str:
     if found := match_columns([name], present):
         return found[name]
-    raise UserError(f"There is no column {name!r} ({flag}). {suggest(name, present)}")
+    splitter = r"[,;|\t ]" if len(present) == 1 else r"[,;|\t]"
+    is_glued = any(name in re.split(splitter, column) for column in present)
+    hint = " If the columns were not told apart, pass --separator." if is_glued else ""
+    raise UserError(f"There is no column {name!r} ({flag}). {suggest(name, present)}{hint}")
 
 
 def check_unique(names: Iterable[str]) -> None:

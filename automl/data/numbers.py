@@ -25,7 +25,8 @@ def _pattern(mark: Mark) -> str:
 
 
 def matches(texts: pa.Array, pattern: str) -> np.ndarray:
-    return pc.match_substring_regex(texts, pattern).to_numpy(zero_copy_only=False)
+    found = pc.match_substring_regex(texts, pattern)
+    return (found.fill_null(False) if found.null_count else found).to_numpy(zero_copy_only=False)
 
 
 def _without_currency(texts: pa.Array) -> pa.Array:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from automl.data.cells import Table
 from automl.data.dataset import Dataset
-from automl.data.fitting import fit_schema
+from automl.data.fitting import describe_placeholders, fit_schema
 from automl.data.frames import as_frame
 from automl.data.holdout import Placement, find_overlaps, hold_out, place_rows
 from automl.data.labels import Labels, drop_absent_classes, labels_as_given, labels_from_column, with_positive
@@ -79,7 +79,12 @@ def prepare(
             Table(as_frame(test_frame), whole.conventions), table, roles, fitted.schema, target, report
         )
     elif len(test_at):
-        test = rows_at(test_at, fitted.schema.encode_table(table.take(test_at))[0])
+        x, losses = fitted.schema.encode_table(table.take(test_at))
+        test = rows_at(test_at, x)
+        # Unseen categories are to be expected there.
+        if unreadable := [loss for name, loss in losses.items() if fitted.kinds[name] != "category"]:
+            report.warnings.append(describe_losses(unreadable))
+    report.notes.extend(describe_placeholders(whole, fitted))
 
     _report_repeats(train, test, settings, report)
     report.warnings.extend(
@@ -195,7 +200,7 @@ def _test_rows(
         + (f"; dropped {dropped:,} with no target or weight." if dropped else ".")
     )
     if losses:
-        report.notes.append(f"In the test rows: {describe_losses(losses, most=2)}")
+        report.notes.append(f"In the test rows: {describe_losses(list(losses.values()), most=2)}")
     report.warnings.extend(find_overlaps(training, table, roles, present))
     return Rows(x, y[kept].astype(np.float64 if target.task == "regression" else np.int64), weight)
 

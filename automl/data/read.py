@@ -92,8 +92,10 @@ def _read_file(path: Path, settings: Settings, expected: Expectation) -> RawTabl
         return read_parquet(content)
     if content.startswith((_ZIP, _OLD_EXCEL)):
         return _pointed(read_workbook(content, settings.sheet, expected))
+    if not content:
+        raise UserError("It is empty.")
     content = to_utf8(content, settings.encoding)
-    if _JSON_START.match(content):
+    if _JSON_START.match(content) or path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
         return _pointed(read_json(content, expected))
     if _ARFF_START.match(content):
         return _pointed(read_arff(content, expected))

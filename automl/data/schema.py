@@ -49,19 +49,19 @@ class Schema:
         frame = as_frame(frame)
         x, losses = self.encode_table(Table(frame, Conventions(self.missing, *frame.attrs.get(SPELLING, ()))))
         if losses:
-            warnings.warn(describe_losses(losses), DataWarning, stacklevel=2)
+            warnings.warn(describe_losses(list(losses.values())), DataWarning, stacklevel=2)
         return x
 
-    def encode_table(self, table: Table) -> tuple[np.ndarray, list[str]]:
+    def encode_table(self, table: Table) -> tuple[np.ndarray, dict[str, str]]:
         """The encoded rows, and a phrase for each column in which cells became missing."""
         present = self._find_inputs(list(table.frame.columns))
-        blocks, losses = [], []
+        blocks, losses = [], {}
         for column in self.columns:
             cells = table[present[column.name]]
             encoded = column.encode(cells)
             blocks.append(encoded.values.astype(np.float32, copy=False))
             if len(encoded.lost):
-                losses.append(describe_loss(column, cells, encoded.lost))
+                losses[column.name] = describe_loss(column, cells, encoded.lost)
         return join_blocks(blocks), losses
 
     def _find_inputs(self, names: list[str]) -> dict[str, str]:

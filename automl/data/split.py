@@ -38,7 +38,9 @@ class Splitter:
         self._cache: dict[tuple[int, int], list[Split]] = {}
         self.fixed_folds = None if given is None else int(given.max()) + 1
         if time is None:
-            self._strata, self._free = self._stratify()
+            self._strata, self._spare = self._stratify()
+            is_enough = len(self._spare) >= max(2, len(self._sizes) / 2)
+            self._free = self._spare if is_enough else np.arange(len(self._sizes))
             self.max_folds = self.fixed_folds or len(self._free)
         else:
             starts = np.full(len(self._sizes), time.max())
@@ -96,12 +98,11 @@ class Splitter:
         is_shared = np.bincount(self._classes, self._units != holder[self._classes]) > 0
         is_free = np.ones(len(self._sizes), bool)
         is_free[holder[~is_shared & (counts > 0)]] = False
-        enough = is_free.sum() >= max(2, len(is_free) / 2)
-        return strata, np.flatnonzero(is_free) if enough else np.arange(len(is_free))
+        return strata, np.flatnonzero(is_free)
 
-    def _lined_up(self, random: np.random.Generator) -> np.ndarray:
-        """The free units by stratum, and at random within it, so that every k-th is a stratified sample."""
-        shuffled = random.permutation(self._free)
+    def _lined_up(self, units: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        """The units by stratum, and at random within it, so that every k-th is a stratified sample."""
+        shuffled = random.permutation(units)
         return shuffled[np.argsort(self._strata[shuffled], kind="stable")]
 
     def _make_splits(self, folds: int, shuffle: int) -> list[Split]:
@@ -114,14 +115,16 @@ class Splitter:
         if self._time is not None:
             return self._windows(np.arange(1, folds + 1) / (folds + 1))
         fold_of_unit = np.full(len(self._sizes), -1)
-        fold_of_unit[self._lined_up(random)] = np.resize(random.permutation(folds), len(self._free))
+        fold_of_unit[self._lined_up(self._free, random)] = np.resize(
+            random.permutation(folds), len(self._free)
+        )
         fold_of_row = fold_of_unit[self._units]
         return [_split_off(fold_of_row == fold) for fold in range(folds)]
 
     def _set_aside(self, share: float, random: np.random.Generator) -> Split:
         if self._time is not None:
             return self._windows(np.array([1 - share]))[0]
-        units = self._lined_up(random)
+        units = self._lined_up(self._spare if len(self._spare) else self._free, random)
         modest = units[self._sizes[units] <= max(0.5, share) * self._n_rows]
         units = modest if len(modest) else units
         count = int(np.clip(round(share * len(self._sizes)), 1, min(len(units), len(self._sizes) - 1)))

@@ -13,7 +13,7 @@ from automl.data.names import listed, quoted
 from automl.data.rows import Task
 from automl.errors import UserError
 
-_SAME_ANSWER = {"true": "1", "false": "0"}
+_SAME_ANSWER = {"true": "1", "yes": "1", "false": "0", "no": "0"}  # YAML reads a bare no as false
 
 
 def cells_of(values: Any, name: str, conventions: Conventions) -> Cells:
