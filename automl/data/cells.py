@@ -9,11 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from automl.data.arrays import NUMBER_TYPES, as_arrow, tidy
-from automl.data.dates import Moments, Order, seconds_from_serials
+from automl.data.dates import Moments, Order
 from automl.data.limits import check_cell
 from automl.data.names import quoted
 from automl.data.numbers import Mark, Numerals, matches
-from automl.errors import UserError
 
 # Keys of DataFrame.attrs, in which a reader leaves what it knows of the file.
 UNTYPED = "automl_untyped"  # its format has no column types
@@ -36,13 +35,6 @@ class Conventions:
     missing: tuple[str, ...] = ()
     decimal: Mark | None = None
     date_order: Order | None = None
-
-
-@dataclass(frozen=True)
-class Reading:
-    values: np.ndarray  # (n_rows,) float64; NaN where missing or unreadable
-    unreadable: np.ndarray  # positions of the filled cells that gave no value
-    style: str | None = None  # the decimal mark or the date order, where the text showed one
 
 
 class Table:
@@ -143,7 +135,7 @@ class Cells:
     @property
     def unit(self) -> str:
         """The unit that follows nearly all of the numbers, as in 12 kg."""
-        found = pc.extract_regex(self.lower, r"^[+-]?[\d.,' ]*\d ?(?P<unit>[\pL°/]{1,10}[23]?)$").drop_null()
+        found = pc.extract_regex(self.lower, r"^[+-]?[\d.,' ]*\d ?(?P<unit>[a-zμ°/]{1,10}[23]?)$").drop_null()
         units = pc.unique(found.field("unit"))
         n_words = len(self.lower) - self.means_no_number.sum()
         return units[0].as_py() if len(units) == 1 and len(found) >= 0.9 * n_words else ""
@@ -231,13 +223,9 @@ class Cells:
         """One value for each row, from one for each of `spellings`."""
         return np.append(per_spelling, missing)[self.index]
 
-    def reading(self, per_spelling: np.ndarray, style: str | None = None) -> Reading:
-        unreadable = np.isnan(per_spelling) & ~self.means_no_number
-        return Reading(self.spread(per_spelling), np.flatnonzero(self.spread(unreadable, False)), style)
-
     @cached_property
     def plain_numbers(self) -> np.ndarray | None:
-        """The quick way: the values, if they are stored as numbers or written as a program would."""
+        """The quick way: the values, if stored as such or written as a program would. Times are seconds."""
         dtype = self._series.dtype
         if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
             values = self._series.to_numpy()
@@ -268,54 +256,3 @@ class Cells:
             pc.all(pc.match_substring_regex(part, r"^[+-]?(\d+|[1-9]\d{0,2}\.\d{3})$"), min_count=0).as_py()
             for part in (self._array[:20], self._array)
         )
-
-    def numbers(self, trained: Mark | None = None, is_small: bool = False) -> Reading:
-        """The training rows settle what this table leaves open: by their mark, or by holding no thousands."""
-        if (values := self.plain_numbers) is not None:
-            reading = Reading(values, np.empty(0, np.int64))
-        else:
-            mark = self._decimal_mark(trained, is_small)
-            reading = self.reading(self.numerals.read(mark or "."), mark)
-        if len(self.table.missing_numbers):
-            values = np.where(np.isin(reading.values, self.table.missing_numbers), np.nan, reading.values)
-            return Reading(values, reading.unreadable, reading.style)
-        return reading
-
-    def _decimal_mark(self, trained: Mark | None, is_small: bool) -> Mark | None:
-        numerals = self.numerals
-        example = numerals.ambiguous(",")
-        if mark := numerals.evident_mark:
-            return mark
-        if example is None and self.table.frame.attrs.get(POINTED):  # unless its numbers were typed as text
-            return None if is_small or self.table.evident_mark != "," else ","
-        if mark := self.table.conventions.decimal:
-            return mark
-        if example is None and numerals.ambiguous(".") is None:
-            return None
-        if is_small:
-            return "." if example is None else ","
-        if mark := self.table.evident_mark or trained:
-            return mark
-        if example is None or numerals.has_bare_hundreds:
-            return "."
-        raise UserError(
-            f"In column {quoted(self.name)}, the comma in {quoted(example)} may mark decimals or thousands. "
-            "Pass --decimal , for decimals or --decimal . for thousands, or write the numbers as 1234.5."
-        )
-
-    def seconds(self, trained: Order | None = None) -> Reading:
-        """Seconds since 1970 in UTC, or since midnight. `trained` is the order of the training rows."""
-        if self.is_moment:
-            return Reading(self._ticks(), np.empty(0, np.int64))
-        order = self.moments.evident_order
-        if order is None and (example := self.moments.ambiguous):
-            order = self.table.conventions.date_order or self.table.evident_order or trained
-            if order is None:
-                raise UserError(
-                    f"In column {quoted(self.name)}, {quoted(example)} may have the day or the month first. "
-                    "Pass --date-order dmy or --date-order mdy, or write dates as 2024-12-31."
-                )
-        seconds = self.moments.read(order or "dmy")
-        if np.isnan(seconds).any():
-            seconds = np.where(np.isnan(seconds), seconds_from_serials(self.numerals.read(".")), seconds)
-        return self.reading(seconds, order)

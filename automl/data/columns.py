@@ -9,11 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from automl.data import text
-from automl.data.cells import Cells, Reading
+from automl.data.cells import Cells
 from automl.data.dates import DAY
 from automl.data.limits import MAX_CATEGORIES
 from automl.data.names import quoted
 from automl.data.numbers import matches
+from automl.data.readings import Reading, read_numbers, read_seconds, spread_reading
 from automl.errors import UserError
 
 TRUE_WORDS = ("true", "yes", "t", "y", "1")
@@ -71,7 +72,7 @@ class NumberColumn:
         return cls(name, decimal, unit, is_small, offset, 1.0 if 1e-20 < size < 1e20 else size)
 
     def read(self, cells: Cells) -> Reading:
-        return cells.without_unit(self.unit).numbers(self.decimal, self.is_small)
+        return read_numbers(cells.without_unit(self.unit), self.decimal, self.is_small)
 
     def encode(self, cells: Cells) -> Encoded:
         return self.encode_reading(self.read(cells))
@@ -94,8 +95,8 @@ class BooleanColumn:
 
     def encode(self, cells: Cells) -> Encoded:
         truth = dict.fromkeys(TRUE_WORDS, 1.0) | dict.fromkeys(FALSE_WORDS, 0.0)
-        reading = cells.reading(
-            np.array([truth.get(key, np.nan) for key in category_keys(cells).to_pylist()])
+        reading = spread_reading(
+            cells, np.array([truth.get(key, np.nan) for key in category_keys(cells).to_pylist()])
         )
         return Encoded(reading.values[:, None], reading.unreadable)
 
@@ -127,7 +128,7 @@ class CategoryColumn:
 
     def encode(self, cells: Cells) -> Encoded:
         codes, keys = self._codes, category_keys(cells, self.keep_case).to_pylist()
-        reading = cells.reading(np.array([codes.get(key, np.nan) for key in keys], np.float64))
+        reading = spread_reading(cells, np.array([codes.get(key, np.nan) for key in keys], np.float64))
         return Encoded(reading.values[:, None], reading.unreadable)
 
 
@@ -155,7 +156,7 @@ class DateColumn:
 
     @classmethod
     def fit(cls, cells: Cells) -> "DateColumn":
-        reading = cells.seconds()
+        reading = read_seconds(cells)
         seconds = np.unique(reading.values[np.isfinite(reading.values)])
         origin = float(seconds[len(seconds) // 2]) if len(seconds) else 0.0
         varying = [
@@ -168,7 +169,7 @@ class DateColumn:
         return (0,) * len(self.parts)
 
     def encode(self, cells: Cells) -> Encoded:
-        reading = cells.seconds(self.order)
+        reading = read_seconds(cells, self.order)
         parts = _date_parts(np.nan_to_num(reading.values), self.origin)
         values = np.stack([parts[part] for part in self.parts], axis=1, dtype=np.float32)
         values[np.isnan(reading.values)] = np.nan

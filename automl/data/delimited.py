@@ -100,7 +100,7 @@ def _find_separator(lines: list[str], expected: Expectation) -> str:
     scores = ConsistencyDetector().compute_consistency_scores(
         sample[:_SNIFFED_CHARACTERS].replace("\0", ""), dialects
     )
-    return max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter
+    return str(max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter)
 
 
 def _parse(

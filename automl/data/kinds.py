@@ -22,6 +22,7 @@ from automl.data.columns import (
 )
 from automl.data.names import quoted
 from automl.data.numbers import matches
+from automl.data.readings import read_numbers
 from automl.data.text import split_words
 from automl.errors import UserError
 
@@ -163,7 +164,7 @@ def _case_matters(cells: Cells, told: bool) -> bool:
 
 def _decide_number(cells: Cells, told: bool, keep: bool) -> Decision:
     unit = cells.unit if cells.is_text and cells.plain_numbers is None else ""
-    reading = cells.without_unit(unit).numbers()
+    reading = read_numbers(cells.without_unit(unit))
     ordered = np.sort(reading.values[np.isfinite(reading.values)])
     if not (told or keep) and _numbers_identify(cells, ordered):
         return Decision(IDENTIFIER)

@@ -13,6 +13,7 @@ from automl.data.columns import FALSE_WORDS, TRUE_WORDS, category_keys
 from automl.data.limits import MAX_CLASSES
 from automl.data.names import counted, fold, listed, quoted
 from automl.data.numbers import matches
+from automl.data.readings import read_numbers
 from automl.data.rows import Task
 from automl.data.target import Target, cells_of, read_values
 from automl.errors import UserError
@@ -137,7 +138,7 @@ def _has_number_labels(cells: Cells) -> bool:
 
 
 def _number_labels(cells: Cells) -> tuple[np.ndarray, np.ndarray, list[str]]:
-    values = cells.numbers().values
+    values = read_numbers(cells).values
     is_filled = np.isfinite(values)
     if cells.is_number:
         return pd.Series(cells.objects()[is_filled]).infer_objects().to_numpy(), is_filled, []

@@ -37,6 +37,8 @@ def match_columns(wanted: Iterable[str], present: Sequence[str]) -> dict[str, st
 def find_column(name: str, present: Sequence[str], flag: str) -> str:
     if found := match_columns([name], present):
         return found[name]
+    if name.isdecimal() and f"x{name}" in present:  # a position in an array
+        return f"x{name}"
     splitter = r"[,;|\t ]" if len(present) == 1 else r"[,;|\t]"
     is_glued = any(name in re.split(splitter, column) for column in present)
     hint = " If the columns were not told apart, pass --separator." if is_glued else ""

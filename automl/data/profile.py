@@ -14,6 +14,7 @@ from automl.data.frames import as_frame
 from automl.data.labels import labels_from_column
 from automl.data.leaks import find_leaks, find_missing_codes, find_rare_classes, missing_code
 from automl.data.names import counted, quoted
+from automl.data.readings import read_seconds
 from automl.data.repeats import count_repeats, row_hashes
 from automl.data.roles import conventions_of, resolve_roles
 from automl.settings import Settings
@@ -139,7 +140,7 @@ def _profile_column(cells: Cells, kind: str, column: object) -> ColumnProfile:
     details: dict[str, Any] = {}
     if isinstance(column, NumberColumn | DateColumn):
         is_date = isinstance(column, DateColumn)
-        values = (column.read(cells) if isinstance(column, NumberColumn) else cells.seconds()).values
+        values = (column.read(cells) if isinstance(column, NumberColumn) else read_seconds(cells)).values
         ordered = np.sort(values[np.isfinite(values)])
         n_filled = len(ordered)
         n_distinct = int(np.count_nonzero(ordered[1:] != ordered[:-1])) + bool(n_filled)

@@ -11,6 +11,7 @@ from automl.data.cells import Cells, Conventions
 from automl.data.columns import category_keys
 from automl.data.kinds import holds_numbers
 from automl.data.names import counted, find_column, quoted
+from automl.data.readings import read_numbers, read_seconds
 from automl.errors import UserError
 from automl.settings import Settings
 
@@ -94,7 +95,7 @@ def _rejoined(names: Sequence[str], columns: list[str]) -> list[str]:
 
 
 def read_weights(cells: Cells) -> np.ndarray:
-    weights = cells.numbers().values
+    weights = read_numbers(cells).values
     _refuse(cells, ~(np.isfinite(weights) & (weights >= 0)), "--weight", "a number from 0 up")
     if not weights.any():
         raise UserError("All sample weights are zero. At least one weight must be a non-zero number.")
@@ -124,7 +125,7 @@ def read_times(cells: Cells) -> np.ndarray:
     is_number = cells.is_number or (
         cells.is_text and (cells.plain_numbers is not None or holds_numbers(cells))
     )
-    times = cells.numbers().values if is_number else cells.seconds().values
+    times = read_numbers(cells).values if is_number else read_seconds(cells).values
     _refuse(cells, ~np.isfinite(times), "--time-column", "a date or a number")
     return times
 

@@ -10,6 +10,7 @@ import pandas as pd
 from automl.data.cells import Cells, Conventions, Table
 from automl.data.columns import category_keys
 from automl.data.names import listed, quoted
+from automl.data.readings import read_numbers
 from automl.data.rows import Task
 from automl.errors import UserError
 
@@ -90,7 +91,7 @@ def read_values(cells: Cells) -> np.ndarray:
         raise UserError(
             f"The target {quoted(cells.name)} holds dates. Turn them into a number, such as days."
         )
-    reading = cells.numbers()
+    reading = read_numbers(cells)
     if len(bad := reading.unreadable):
         raise UserError(
             f"The target {quoted(cells.name)} has {quoted(cells.cell(bad[0]))} in row "

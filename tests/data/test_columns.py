@@ -265,6 +265,11 @@ def test_every_guess_can_be_overridden():
         prepared(with_target([1, 2] * 2), numeric="a", categorical="a")
 
 
+def test_columns_without_names_are_overridden_by_position():
+    dataset = prepared(np.arange(8).reshape(4, 2), y=two_classes(4), classify=True, categorical=[1])
+    assert kinds(dataset) == {"x0": "number", "x1": "category"}
+
+
 def test_the_users_missing_values_hold_in_any_spelling():
     dataset = prepared(
         with_target([-200, 1, 2, 3]) | {"b": ["oak", "Unknown", "elm", "-200,0"]}, missing="-200,unknown"
