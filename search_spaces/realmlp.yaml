@@ -17,8 +17,11 @@ params:
   embedding_width: 4
   bins: {low: 2, high: 256, log: true, default: 48, when: {embedding: [ple, ple_residual]}}
   binning: {choices: [quantile, target], default: quantile, when: {embedding: [ple, ple_residual]}}
-  bin_rows: {low: 1, high: 128, log: true, default: 64, when: {binning: [target]}}
-  bin_gain: {low: 1.0e-9, high: 0.01, log: true, default: 0.0001, when: {binning: [target]}}
+  bin_rows: {low: 1, high: 128, log: true, default: 8, when: {binning: [target]}}
+  # the least gain of a cut, in multiples of what one gains by chance
+  bin_gain: {low: 1.0, high: 20.0, log: true, default: 7.0, when: {binning: [target]}}
+  # above 0, the outputs start as cosines of about this many radians a bin
+  bin_waves: {low: 0.0, high: 1.0, default: 0.0, when: {embedding: [ple, ple_residual]}}
   sigma:
     {low: 0.05, high: 2.0, log: true, default: 0.1,
      when: {embedding: [periodic, periodic_linear, periodic_lite, cosine, pbld]}}

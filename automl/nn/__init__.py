@@ -1,7 +1,7 @@
 """Torch layers for tables. They know nothing of training, and work in any torch model."""
 
 from automl.nn.bins import quantile_edges, target_edges
-from automl.nn.dropout import WindowDropout
+from automl.nn.dropout import DropoutReLU, WindowDropout
 from automl.nn.embeddings import (
     CategoryEmbedding,
     CosineEmbedding,
@@ -22,6 +22,7 @@ __all__ = [
     "CategoryEmbedding",
     "CosineEmbedding",
     "DenseNODE",
+    "DropoutReLU",
     "LinearEmbedding",
     "NODELayer",
     "PeriodicEmbedding",

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 _WINDOWS = 1 << 16
+_INTEGERS = {2: torch.int16, 4: torch.int32, 8: torch.int64}
 
 
 class WindowDropout(nn.Module):
@@ -34,19 +35,38 @@ class WindowDropout(nn.Module):
             self._device_rate.fill_(rate)
 
     def forward(self, x: Tensor) -> Tensor:
-        if not self.training or not self._rate:
-            return x
+        return x * self._mask(x) if self.training and self._rate else x
+
+    def _mask(self, x: Tensor) -> Tensor:
         if x.device.type != "cpu":
-            return x * self._draw(x.numel(), x).view(x.shape)
-        if len(self._masks) < x.numel() + _WINDOWS or self._masks.dtype != x.dtype:
+            return self._draw(x.numel(), x).view(x.shape)
+        if len(self._masks) < x.numel() + _WINDOWS or self._masks.itemsize != x.itemsize:
             self._masks = self._draw(x.numel() + _WINDOWS, x)
-        return x * self._masks.as_strided(x.shape, _dense_strides(x), int(torch.randint(_WINDOWS, ())))
+        strides = (
+            x.stride() if x.is_contiguous() else torch.empty_like(x).stride()
+        )  # dense, in the order of x
+        return self._masks.as_strided(x.shape, strides, int(torch.randint(_WINDOWS, ())))
 
     def _draw(self, size: int, like: Tensor) -> Tensor:
-        kept = torch.rand(size, device=like.device) >= self._device_rate
+        return self._factors(torch.rand(size, device=like.device) >= self._device_rate, like)
+
+    def _factors(self, kept: Tensor, like: Tensor) -> Tensor:
         return (kept / (1 - self._device_rate)).to(like.dtype)
 
 
-def _dense_strides(x: Tensor) -> tuple[int, ...]:
-    """Strides in the order of those of `x`, with no gap and no overlap."""
-    return x.stride() if x.is_contiguous() else torch.empty_like(x).stride()
+class DropoutReLU(WindowDropout):
+    """ReLU and dropout at little more than the cost of the ReLU. It overwrites its input.
+
+    Dropped units have their bits cleared before the ReLU, whose own backward pass then blocks them.
+    As in the original dropout, it is prediction that scales, by the share kept.
+    """
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self._rate and not self.training:
+            return x.relu_() * (1 - self._rate)
+        if self._rate:
+            x.detach().view(_INTEGERS[x.itemsize]).bitwise_and_(self._mask(x))
+        return x.relu_()
+
+    def _factors(self, kept: Tensor, like: Tensor) -> Tensor:
+        return -kept.to(_INTEGERS[like.itemsize])  # -1 has every bit set

@@ -66,12 +66,26 @@ class PiecewiseLinearEmbedding(nn.Module):
             spans = own.diff() if len(own) > 1 else torch.ones_like(own)
             self.starts[feature, : len(spans)], self.spans[feature, : len(spans)] = own[: len(spans)], spans
 
+    @torch.no_grad()
+    def start_as_waves(self, frequency: float) -> None:
+        """Make each output a cosine of the bin's number, at about `frequency` radians a bin.
+
+        From the usual start, a random walk, gradient descent is slow to tell neighbouring bins apart.
+        """
+        n_bins = self.weight.shape[1]
+        frequencies = frequency * torch.randn_like(self.bias)
+        angles = torch.arange(n_bins + 1).to(self.bias)[:, None] * frequencies
+        waves = (angles + 2 * math.pi * torch.rand_like(self.bias)).cos()  # (features, edges, width)
+        self.weight.copy_(waves.diff(dim=1))
+        self.bias.copy_(waves[:, :1])
+
     def forward(self, x: Tensor) -> Tensor:
         bins = torch.searchsorted(self.starts, x.T.contiguous(), right=True)  # (features, rows)
         rows = bins.sub_(1).clamp_(min=0).add_(self.first_rows).T.flatten()
         starts, spans = (edge.view(-1).index_select(0, rows) for edge in (self.starts, self.spans))
         shares = (x.flatten() - starts) / spans
-        rises, levels = self.weight, self.weight.cumsum(1) - self.weight + self.bias  # levels at the starts
+        rises: Tensor = self.weight
+        levels = rises.cumsum(1) - rises + self.bias  # at the bins' starts
         if self.slope is not None:
             used = self.starts < torch.finfo(self.starts.dtype).max
             levels = torch.addcmul(levels, (self.starts * used)[..., None], self.slope)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor, nn
 
-from automl.nn.dropout import WindowDropout
+from automl.nn.dropout import DropoutReLU
 
 
 def scale_gradient(h: Tensor, factor: float) -> Tensor:
@@ -44,9 +44,7 @@ class BoostedExits(nn.Module):
         self.reweight, self.rescale = reweight, rescale
         fans_in = [in_features] + [width] * (n_exits - 1)
         self.blocks = nn.ModuleList(
-            nn.Sequential(
-                nn.Linear(n, width, bias=False), nn.BatchNorm1d(width), nn.ReLU(), WindowDropout(dropout)
-            )
+            nn.Sequential(nn.Linear(n, width, bias=False), nn.BatchNorm1d(width), DropoutReLU(dropout))
             for n in fans_in
         )
         self.heads = nn.ModuleList(nn.Linear(width, out_features) for _ in fans_in)

@@ -5,6 +5,7 @@ All kernels live in this file because numba's cache notices no edit to a callee 
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numba
@@ -17,12 +18,11 @@ _PADDING = 16  # keeps scratch rows from sharing cache sets when the batch size 
 
 
 def _kernel(function: Callable[..., None]) -> Any:
-    compiled = numba.njit(fastmath=True, error_model="numpy", nogil=True, no_cfunc_wrapper=True)(function)
+    compile_ = partial(numba.njit, fastmath=True, error_model="numpy", nogil=True)
     try:
-        compiled.enable_caching()
+        return compile_(cache=True)(function)
     except RuntimeError:  # no writable folder for the cache: compile in each process
-        return compiled
-    return compiled
+        return compile_()(function)
 
 
 @_kernel
@@ -80,7 +80,8 @@ def entmax_backward(shares: np.ndarray, upstream: np.ndarray, d_scores: np.ndarr
 
 def scratch_for(depth: int, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     """Room for one tree's gates (depth, rows) and for the weights of its groups of four leaves."""
-    return tuple(np.empty((n, n_rows + _PADDING), np.float32) for n in (depth, 2 ** (depth - 2)))  # type: ignore[return-value]
+    size = n_rows + _PADDING
+    return np.empty((depth, size), np.float32), np.empty((2 ** (depth - 2), size), np.float32)
 
 
 @_kernel

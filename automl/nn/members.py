@@ -26,6 +26,10 @@ class SharedLinear(nn.Module):
 
     def forward(self, h: Tensor) -> Tensor:
         dtype = product_dtype(h)  # scaling in float32 would widen every activation again
+        n_in, n_out = self.weight.shape
+        if h.shape[-2] * (n_in + n_out) > 3 * n_in * n_out:  # then the weights are cheaper to scale
+            weights = self.in_scales.mT * self.weight * self.out_scales  # (members, in, out)
+            return torch.baddbmm(self.bias, h.to(dtype).expand(len(weights), -1, -1), weights)
         product = (h.to(dtype) * self.in_scales.to(dtype)) @ self.weight
         return torch.addcmul(self.bias.to(dtype), product, self.out_scales.to(dtype))
 

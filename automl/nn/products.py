@@ -15,7 +15,8 @@ def has_fast_bfloat16() -> bool:
 def product_dtype(x: Tensor) -> torch.dtype:
     """The type in which products with `x` are computed here: autocast's, or its own."""
     device = x.device.type
-    return torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else x.dtype
+    is_cast = torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device)
+    return torch.get_autocast_dtype(device) if is_cast and x.dtype != torch.float64 else x.dtype
 
 
 @cache

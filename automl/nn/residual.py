@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from automl.nn.dropout import WindowDropout
+from automl.nn.dropout import DropoutReLU
 
 
 class ResidualBlock(nn.Module):
@@ -16,8 +16,7 @@ class ResidualBlock(nn.Module):
         self.change = nn.Sequential(
             nn.BatchNorm1d(width),
             nn.Linear(width, 2 * width),
-            nn.ReLU(inplace=True),
-            WindowDropout(dropout),
+            DropoutReLU(dropout),
             last,
         )
 

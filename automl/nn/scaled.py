@@ -24,7 +24,7 @@ class ScaledLinear(nn.Module):
         z = h @ self.weight * self.gain  # (rows, units)
         deviation = z.std(0, correction=0)
         deviation = torch.where(deviation > 1e-4, deviation, 1)  # a constant unit cannot be spread
-        self.weight /= deviation
+        self.weight.div_(deviation)
         picked = z.gather(0, torch.randint(len(z), (5, z.shape[1]), device=z.device)) / deviation
         blend = torch.empty_like(picked).exponential_()
         self.bias.copy_(-(picked * blend).sum(0) / blend.sum(0))

@@ -20,7 +20,7 @@ class Latest:
 
 
 class MovingAverage(Latest):
-    """Over about the last tenth of the steps so far, so that a fit cut short is as settled as an annealed one."""
+    """Over about the last tenth of the steps so far: a fit cut short is as settled as an annealed one."""
 
     _EVERY, _RECENCY = 4, 9
 

@@ -32,7 +32,7 @@ def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
 
 @contextmanager
 def training_state() -> Iterator[None]:
-    """One thread, gradients on, and no subnormal numbers: idle weights' moments decay into that slow range."""
+    """One thread, gradients on, and no subnormal numbers: idle moments decay into that slow range."""
     threads, was_flushing = torch.get_num_threads(), not torch.tensor(1e-30).mul(1e-10).item()
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)

@@ -2,6 +2,7 @@
 
 from itertools import accumulate
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -17,6 +18,7 @@ from automl.nn import (
     quantile_edges,
     target_edges,
 )
+from automl.nn.bins import impurity
 
 NumberEmbedding = LinearEmbedding | PiecewiseLinearEmbedding | PeriodicEmbedding | CosineEmbedding
 
@@ -43,6 +45,17 @@ def _number_embedding(n_features: int, width: int, params: Params) -> NumberEmbe
                 n_features, width, sigma=params["sigma"], n_frequencies=params["frequencies"]
             )
     raise ValueError(f"There is no embedding {params['embedding']!r}.")
+
+
+def _edges(columns: np.ndarray, examples: Examples, params: Params) -> list[np.ndarray]:
+    if params["binning"] == "quantile":
+        return [quantile_edges(values, params["bins"]) for values in columns]
+    y, weight = examples.y.numpy(), None if examples.weight is None else examples.weight.numpy()
+    min_gain = params["bin_gain"] * impurity(y) / len(y)  # in multiples of what a split gains by chance
+    return [
+        target_edges(values, y, params["bins"], weight=weight, min_rows=params["bin_rows"], min_gain=min_gain)
+        for values in columns
+    ]
 
 
 class Features(nn.Module):
@@ -73,15 +86,12 @@ class Features(nn.Module):
 
     def start(self, examples: Examples) -> None:
         """Place the bins, if there are any."""
-        if not isinstance(self.numbers, PiecewiseLinearEmbedding):
-            return
-        params, columns = self._params, examples.x[:, : self.sections[0]].numpy().T
-        if params["binning"] == "quantile":
-            self.numbers.set_edges([quantile_edges(values, params["bins"]) for values in columns])
-            return
-        y, weight = examples.y.numpy(), None if examples.weight is None else examples.weight.numpy()
-        limits = {"min_rows": min(params["bin_rows"], max(1, len(y) // 16)), "min_gain": params["bin_gain"]}
-        self.numbers.set_edges([target_edges(v, y, params["bins"], weight=weight, **limits) for v in columns])
+        if isinstance(self.numbers, PiecewiseLinearEmbedding):
+            self.numbers.set_edges(
+                _edges(examples.x[:, : self.sections[0]].numpy().T, examples, self._params)
+            )
+            if self._params["bin_waves"]:
+                self.numbers.start_as_waves(self._params["bin_waves"])
 
     def forward(self, x: Tensor) -> Tensor:
         numbers, flags, few, many = x.split_with_sizes(self.sections, 1)

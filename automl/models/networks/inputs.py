@@ -115,7 +115,7 @@ class InputStage:
         levels = {column: _common_levels(x[sample, column]) for column in shape.categorical}
         categories = sorted((c for c in levels if len(levels[c])), key=lambda column: len(levels[column]))
         columns = {"numbers": numbers, "two_valued": two_valued, "gappy": gappy, "categories": categories}
-        state = {name: np.array(listed, np.int64) for name, listed in columns.items()}
+        state: State = {name: np.array(listed, np.int64) for name, listed in columns.items()}
         state |= {"medians": medians, "midpoints": midpoints} | _pack("scales", scales, leading=(2,))
         return cls(state | _pack("levels", [levels[column] for column in categories]), scaling)
 

@@ -6,9 +6,13 @@ from torch import Tensor, nn
 
 from automl.models.contract import Params
 from automl.models.networks.network import Network
-from automl.nn import WindowDropout
+from automl.nn import DropoutReLU, WindowDropout
 
-ACTIVATIONS = {"relu": nn.ReLU, "silu": nn.SiLU, "gelu": nn.GELU}
+_SMOOTH = {"silu": nn.SiLU, "gelu": nn.GELU}
+
+
+def _activation(name: str, dropout: float) -> list[nn.Module]:
+    return [DropoutReLU(dropout)] if name == "relu" else [_SMOOTH[name](), WindowDropout(dropout)]
 
 
 class MLP(Network):
@@ -16,8 +20,9 @@ class MLP(Network):
         widths = [self.features.width] + [params["width"]] * params["layers"]
         self.layers = nn.Sequential()
         for n_in, n_out in pairwise(widths):
-            activation = ACTIVATIONS[params["activation"]]()
-            self.layers.extend([nn.Linear(n_in, n_out), activation, WindowDropout(params["dropout"])])
+            self.layers.extend(
+                [nn.Linear(n_in, n_out), *_activation(params["activation"], params["dropout"])]
+            )
         self.layers.append(nn.Linear(widths[-1], self.shape.n_outputs))
 
     def forward(self, x: Tensor) -> Tensor:

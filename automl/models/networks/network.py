@@ -101,14 +101,14 @@ class Network(Learner, Model):
             inputs = InputStage.fit(training.rows.x, training.shape, training.params["scaling"], random)
             rows, params = cls._rows_in_reach(training.rows, training.params, random)
             network = cls(inputs, training.shape, params).eval()
-            examples = network._examples(rows)
+            examples = network.examples(rows)
             sample = examples.take(torch.randperm(len(rows))[:_START_ROWS])
             with torch.no_grad():
                 network.features.start(sample)
                 network.start(sample)
             valid_x = None if training.valid_x is None else inputs(training.valid_x).to(device)
             network.to(device).learn(examples.map(lambda tensor: tensor.to(device)), valid_x, training.watch)
-        return network.cpu().eval()
+        return cls.restore(network.cpu().state(), training.shape, training.params)  # exactly what is saved
 
     @classmethod
     def _rows_in_reach(cls, rows: Rows, params: Params, random: np.random.Generator) -> tuple[Rows, Params]:
@@ -125,7 +125,7 @@ class Network(Learner, Model):
     def _passes_a_step(cls, params: Params) -> float:
         return params["epoch_share"] * (1 if cls.length == "epochs" else params["epochs"])
 
-    def _examples(self, rows: Rows) -> Examples:
+    def examples(self, rows: Rows) -> Examples:
         y = torch.tensor(rows.y, dtype=torch.int64 if self.shape.n_classes else torch.float32)
         weight = None if rows.weight is None else torch.tensor(rows.weight / rows.weight.mean()).float()
         return Examples(self.inputs(rows.x), y, weight)

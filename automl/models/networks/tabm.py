@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from automl.models.contract import Params
 from automl.models.networks.network import Network
-from automl.nn import SeparateLinear, SharedLinear, WindowDropout
+from automl.nn import DropoutReLU, SeparateLinear, SharedLinear
 
 
 class TabM(Network):
@@ -17,7 +17,7 @@ class TabM(Network):
         self.layers = nn.Sequential()
         for n_in, n_out in pairwise(widths):
             linear = nn.Linear(n_in, n_out) if is_mini else SharedLinear(n_in, n_out, n_members)
-            self.layers.extend([linear, nn.ReLU(), WindowDropout(params["dropout"])])
+            self.layers.extend([linear, DropoutReLU(params["dropout"])])
         self.layers.append(SeparateLinear(widths[-1], self.shape.n_outputs, n_members))
 
         # Members differ at first only in how they weigh each of the table's columns.
