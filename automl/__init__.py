@@ -4,9 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from automl.estimators import AutoClassifier, AutoRegressor, load
+    from automl.estimators import AutoClassifier, AutoRegressor, load, train
 
-__all__ = ["AutoClassifier", "AutoRegressor", "load"]
+__all__ = ["AutoClassifier", "AutoRegressor", "load", "train"]
 
 
 def __getattr__(name: str) -> Any:

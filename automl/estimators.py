@@ -1,13 +1,15 @@
 """A run as a scikit-learn estimator."""
 
+import copy
 import tempfile
 import time
 import warnings
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -20,14 +22,21 @@ from automl.data.dataset import Dataset
 from automl.data.prepare import prepare
 from automl.data.read import as_frame
 from automl.errors import UserError
-from automl.results.archive import Summary, read_archive, write_archive
+from automl.explain.contributions import Explanation, explain
+from automl.explain.importance import permutation_importance
+from automl.explain.probe import Probe
+from automl.results.archive import read_archive, write_archive
 from automl.results.folder import MANIFEST, PREDICTOR
 from automl.results.leaderboard import doubt_about
-from automl.results.predictor import Predictor
+from automl.results.result import Result
+from automl.results.source import read_dataset
 from automl.run import Observer, Run, execute
 from automl.search.lineup import Lineup
 from automl.search.pool import Pool
-from automl.settings import CommonSettings, validated
+from automl.settings import CommonSettings, Settings, validated
+
+if TYPE_CHECKING:
+    from automl.report.page import Report
 
 _WEIGHT, _GROUP = "(sample_weight)", "(groups)"
 
@@ -45,32 +54,44 @@ class _AutoEstimator(CommonSettings, BaseEstimator):
         columns = tuple(frame.columns)
         frame, roles = _with_roles(frame, self, sample_weight, groups)
         settings = validated(self._setting_values() | roles)
-        lineup = Lineup.of(settings)
 
         def read() -> Dataset:
             dataset = prepare(frame, settings, y=target, classify=is_classifier(self))
             return replace(dataset, columns=columns, named=hasattr(X, "columns"))
 
-        is_scratch = settings.out is None
-        scratch = tempfile.TemporaryDirectory(prefix="automl-") if is_scratch else nullcontext(settings.out)
-        with scratch as out, Pool(lineup.workers, lineup.models) as pool:
-            result = execute(
-                replace(settings, out=out),
-                lineup,
-                pool,
-                read,
-                observer := _Warner(),
-                started=started,
-                scratch=is_scratch,
-            )
-        if doubt := doubt_about(result.summary.leaderboard):
-            observer.warn(doubt)
-        self.notes_ = observer.notes
-        return self._adopt(result.predictor, result.summary)
+        return self._adopt(_run(settings, read, started))
 
     def predict(self, X: Any) -> np.ndarray:
         frame = self._frame_to_predict(X)
         return self.predictor_.predict(frame)
+
+    def only(self, model: str) -> Self:
+        """A copy that predicts with this model's best config, in place of the blend."""
+        check_is_fitted(self)
+        return copy.copy(self)._adopt(self.result_.only(model))
+
+    def explain(self, X: Any) -> Explanation:
+        """Each column's contribution to each row's prediction."""
+        frame = self._frame_to_predict(X)
+        return explain(self.predictor_, self.predictor_.schema.encode(frame), frame.index)
+
+    def importance(self, X: Any = None, y: Any = None) -> pd.DataFrame:
+        """Permutation importance, best first: on held-out rows of the fit, or on other rows that you give."""
+        check_is_fitted(self)
+        if X is None:
+            probe = Probe.of_held_out(self.result_)
+        else:
+            frame, target = self._frame_to_predict(X), self._checked_target(y)
+            check_consistent_length(frame, target)
+            probe = Probe.of_rows(self.predictor_, frame, target)
+        return pd.DataFrame(permutation_importance(probe, self.summary_))
+
+    def report(self) -> "Report":
+        """The page that `automl report` writes. A notebook shows it, and `.save(path)` writes it."""
+        from automl.report.page import build_report
+
+        check_is_fitted(self)
+        return build_report(self.result_)
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write the predictor and its leaderboard, for `load` and `automl predict`, over any earlier save."""
@@ -83,8 +104,9 @@ class _AutoEstimator(CommonSettings, BaseEstimator):
         path.mkdir(parents=True, exist_ok=True)
         write_archive(path, self.summary_, self.predictor_.to_files())
 
-    def _adopt(self, predictor: Predictor, summary: Summary) -> Self:
-        self.predictor_, self.summary_ = predictor, summary
+    def _adopt(self, result: Result) -> Self:
+        predictor, summary = result.predictor, result.summary
+        self.result_, self.predictor_, self.summary_, self.notes_ = result, predictor, summary, summary.notes
         self.leaderboard_ = pd.DataFrame([row.model_dump() for row in summary.leaderboard])
         self.n_features_in_ = len(predictor.columns)
         if predictor.named:
@@ -141,6 +163,11 @@ class AutoClassifier(ClassifierMixin, _AutoEstimator):
         frame = self._frame_to_predict(X)
         return self.predictor_.estimate(frame)
 
+    def predict_set(self, X: Any, level: float = 0.9) -> np.ndarray:
+        """(n_rows, n_classes) booleans: sets that hold the true class in at least this share of rows."""
+        proba = self.predict_proba(X)
+        return self.predictor_.sets(proba, level)
+
 
 class AutoRegressor(RegressorMixin, _AutoEstimator):
     """Finds and blends the best regressors for a table. docs/settings.md describes the parameters.
@@ -148,17 +175,46 @@ class AutoRegressor(RegressorMixin, _AutoEstimator):
     After `fit`: `leaderboard_` (a frame, best first) and `notes_` (what was read and guessed).
     """
 
+    def predict_interval(self, X: Any, level: float = 0.9) -> np.ndarray:
+        """(n_rows, 2): the ends of intervals that hold the true value in about this share of rows."""
+        values = self.predict(X)
+        return self.predictor_.recipe.conformal.interval(values, level)
+
 
 def load(folder: str | PathLike[str]) -> AutoClassifier | AutoRegressor:
     """The fitted estimator in a run folder, or in one that `save` wrote. No code in the folder is run."""
-    summary, files = read_archive(Path(folder).expanduser(), *Predictor.FILES)
-    estimator = AutoRegressor() if summary.task == "regression" else AutoClassifier()
-    return estimator._adopt(Predictor.from_files(files), summary)
+    return _estimator_of(Result.read(Path(folder).expanduser(), singles=None))
+
+
+def train(data: str | PathLike[str], **settings: Any) -> AutoClassifier | AutoRegressor:
+    """`automl run` as a function: the fitted estimator for a file and the settings of a study file.
+
+    Nothing is kept on disk unless `out` is given.
+    """
+    started = time.monotonic()
+    checked = validated(settings | {"data": data})
+    return _estimator_of(_run(checked, lambda: read_dataset(checked), started))
+
+
+def _estimator_of(result: Result) -> AutoClassifier | AutoRegressor:
+    return (AutoRegressor() if result.summary.task == "regression" else AutoClassifier())._adopt(result)
+
+
+def _run(settings: Settings, read: Callable[[], Dataset], started: float) -> Result:
+    lineup, observer, is_scratch = Lineup.of(settings), _Warner(), settings.out is None
+    scratch = tempfile.TemporaryDirectory(prefix="automl-") if is_scratch else nullcontext(settings.out)
+    with scratch as out, Pool(lineup.workers, lineup.models) as pool:
+        placed = replace(settings, out=out)
+        result = execute(placed, lineup, pool, read, observer, started=started, scratch=is_scratch)
+        result = result.with_singles(observer.ledger)
+    if doubt := doubt_about(result.summary.leaderboard):
+        observer.warn(doubt)
+    return result
 
 
 class _Warner(Observer):
     def begin(self, run: Run) -> None:
-        self.notes = run.dataset.notes
+        self.ledger = run.ledger
         for message in run.dataset.warnings:
             self.warn(message)
 

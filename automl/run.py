@@ -12,9 +12,10 @@ from automl.data.dataset import Dataset
 from automl.errors import RunError, UserError
 from automl.metrics.custom import custom_metric
 from automl.metrics.metric import Metric, Truth, named_metric
-from automl.results.conclude import Result, conclude
+from automl.results.conclude import conclude
 from automl.results.folder import DATABASE, Manifest, RunFolder, claimed_folder
 from automl.results.identity import identity_of
+from automl.results.result import Result
 from automl.search import database
 from automl.search.automatic import Automatic
 from automl.search.budget import DEFAULT_SEEDS, Budget

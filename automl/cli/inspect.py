@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from automl.cli.options import format_option, output_option, run_argument, setting_options
-from automl.cli.output import deliver, refuse_inputs, say
+from automl.cli.output import deliver, deliver_table, refuse_run_inputs, say
 
 
 @click.command()
@@ -19,9 +19,10 @@ from automl.cli.output import deliver, refuse_inputs, say
 def leaderboard(runs: tuple[Path, ...], form: str, metrics: str, output: Path | None) -> None:
     """Print a run's leaderboard. Several runs make one table of models by data sets."""
     from automl.cli import tables
+    from automl.results.grids import comparison_grid, leaderboard_grid
     from automl.results.rescore import read_leaderboards
 
-    _refuse_run_inputs(output, runs)
+    refuse_run_inputs(output, runs)
     boards = read_leaderboards(runs, [name.strip() for name in metrics.split(",") if name.strip()])
     if form in ("json", "csv"):
         records = [
@@ -32,25 +33,57 @@ def leaderboard(runs: tuple[Path, ...], form: str, metrics: str, output: Path | 
         deliver(json.dumps(records, indent=2) + "\n" if form == "json" else tables.as_csv(records), output)
         return
     if len(runs) > 1:
-        grids = [tables.comparison_grid({f"{run} {metric}": rows for (run, metric), rows in boards.items()})]
+        grids = [comparison_grid({f"{run} {metric}": rows for (run, metric), rows in boards.items()})]
     else:
-        grids = [tables.leaderboard_grid(rows) for rows in boards.values()]
+        grids = [leaderboard_grid(rows) for rows in boards.values()]
     deliver("\n".join(tables.render(grid, form, to_terminal=output is None) for grid in grids), output)
 
 
 @click.command()
 @run_argument
-@format_option("yaml", "json")
+@format_option("yaml", "json", "python", "oof")
 @click.option("--model", metavar="NAME", help="Export only this model.")
+@click.option("--data", metavar="FILE", help="For python and oof: the run's table, if it has moved.")
 @output_option
-def export(run: Path, form: str, model: str | None, output: Path | None) -> None:
-    """Print each model's best config. The YAML is a study file that retrains exactly those."""
-    from automl.results.archive import read_archive
-    from automl.results.export import as_json, as_study_file
+def export(run: Path, form: str, model: str | None, data: str | None, output: Path | None) -> None:
+    """Take a run's result away.
 
-    _refuse_run_inputs(output, [run])
-    summary, _ = read_archive(run)
-    deliver(as_json(summary, model) if form == "json" else as_study_file(summary, model), output)
+    yaml is a study file that retrains exactly each model's best config, and json holds the same configs.
+    python is a script that retrains the best model. oof is a table of out-of-fold predictions.
+    """
+    refuse_run_inputs(output, [run], data)
+    if form == "oof":
+        from automl.results.out_of_fold import out_of_fold_table
+
+        deliver_table(out_of_fold_table(run, model, data), output)
+    elif form == "python":
+        from automl.report.script import python_script
+
+        deliver(python_script(run, model, data), output)
+    else:
+        from automl.results.archive import read_archive
+        from automl.results.export import as_json, as_study_file
+
+        deliver((as_json if form == "json" else as_study_file)(read_archive(run)[0], model), output)
+
+
+@click.command()
+@run_argument
+@click.option(
+    "--output",
+    "-o",
+    type=click.Path(path_type=Path, dir_okay=False),
+    help="The file to write. Default: RUN/report.html.",
+)
+def report(run: Path, output: Path | None) -> None:
+    """Write one page about the run, which opens in a browser without a network."""
+    from automl.report.page import build_report
+    from automl.results.result import Result
+
+    result = Result.read(run)
+    output = output or run / "report.html"
+    refuse_run_inputs(output, [run])
+    deliver(build_report(result).html, output)
 
 
 @click.command()
@@ -94,12 +127,3 @@ def models(form: str) -> None:
         click.echo(f"\n{click.style(name, bold=True)}: {space.summary}")
         for key, parameter in space.params.items():
             click.echo(f"  {key:<26} {parameter}")
-
-
-def _refuse_run_inputs(output: Path | None, runs: tuple[Path, ...] | list[Path]) -> None:
-    from automl.results.archive import read_archive
-
-    if output:
-        refuse_inputs(
-            output, [read_archive(run)[0].settings.get(name) for run in runs for name in ("data", "test")]
-        )

@@ -7,16 +7,17 @@ from typing import Any, NoReturn
 
 import click
 
-from automl.cli.inspect import dashboard, export, leaderboard, models
+from automl.cli.explain import explain
+from automl.cli.inspect import dashboard, export, leaderboard, models, report
 from automl.cli.output import say
 from automl.cli.predict import predict
 from automl.cli.profile import profile
-from automl.cli.run import run
+from automl.cli.run import refit, run
 from automl.errors import RunError, UserError
 
 
 @click.group(
-    commands=[run, leaderboard, predict, export, dashboard, profile, models],
+    commands=[run, leaderboard, predict, explain, export, refit, report, dashboard, profile, models],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="automl-tabular")

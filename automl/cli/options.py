@@ -18,6 +18,7 @@ output_option = click.option(
     type=click.Path(path_type=Path, dir_okay=False),
     help="The file to write. Default: print.",
 )
+model_option = click.option("--model", metavar="NAME", help="Use this model's best config, not the blend.")
 
 
 def setting_options(*names: str) -> Decorator:

@@ -5,11 +5,15 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from automl.errors import UserError
 from automl.files import replacing
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
@@ -25,6 +29,14 @@ def printable(text: str) -> str:
 
 def say(message: str, style: str | None = None) -> None:
     click.secho(printable(message), fg=style, file=sys.stderr)
+
+
+def refuse_run_inputs(output: Path | None, runs: Iterable[Path], *others: str | None) -> None:
+    from automl.results.archive import read_archive
+
+    if output:
+        settings = [read_archive(run)[0].settings for run in runs]
+        refuse_inputs(output, [*others, *(s.get(name) for s in settings for name in ("data", "test"))])
 
 
 def refuse_inputs(output: Path | None, inputs: Iterable[str | Path | None]) -> None:
@@ -64,3 +76,15 @@ def deliver(text: str, output: Path | None) -> None:
         return
     with writing(output) as path:
         path.write_text(text, encoding="utf-8")
+
+
+def deliver_table(table: "pd.DataFrame", output: Path | None) -> None:
+    """As CSV, unless the output's name asks for TSV or Parquet. Labels stay exactly as the user has them."""
+    if output is None:
+        table.to_csv(sys.stdout, index=False, lineterminator="\n")
+        return
+    with writing(output) as path:
+        if output.suffix.lower() == ".parquet":
+            table.to_parquet(path, index=False)
+        else:
+            table.to_csv(path, index=False, sep="\t" if output.suffix.lower() == ".tsv" else ",")

@@ -1,17 +1,18 @@
 """`automl predict`."""
 
-import sys
+import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from automl.cli.options import output_option, run_argument, setting_options
-from automl.cli.output import refuse_inputs, writing
+from automl.cli.options import model_option, output_option, run_argument, setting_options
+from automl.cli.output import deliver_table, refuse_run_inputs
 from automl.errors import UserError, suggest
 from automl.settings import validated
 
 if TYPE_CHECKING:
+    import numpy as np
     import pandas as pd
 
     from automl.results.predictor import Predictor
@@ -22,49 +23,83 @@ if TYPE_CHECKING:
 @click.argument("data")
 @output_option
 @click.option("--proba", is_flag=True, help="Add each class's probability.")
+@click.option(
+    "--interval",
+    "level",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    metavar="LEVEL",
+    help="Add an interval, or a set of classes, that holds the truth in this share of rows, such as 0.9.",
+)
+@click.option("--explain", is_flag=True, help="Add each column's contribution to the prediction.")
 @click.option("--keep", "kept", metavar="COLUMNS", multiple=True, help="Input columns to copy to the output.")
+@model_option
 @setting_options("encoding", "separator", "header", "sheet")
 def predict(
-    run: Path, data: str, output: Path | None, proba: bool, kept: tuple[str, ...], **flags: Any
+    run: Path,
+    data: str,
+    output: Path | None,
+    proba: bool,
+    level: float | None,
+    explain: bool,
+    kept: tuple[str, ...],
+    model: str | None,
+    **flags: Any,
 ) -> None:
     """Predict each row of DATA, in order, as CSV (or Parquet, if --output ends in .parquet)."""
-    from automl.data.read import read_for_prediction
-    from automl.results.archive import read_archive
-    from automl.results.predictor import Predictor
-
-    summary, files = read_archive(run, *Predictor.FILES)
-    refuse_inputs(output, [data, summary.settings.get("data"), summary.settings.get("test")])
-    if proba and summary.task == "regression":
-        raise UserError("This run predicts a number, so it has no probabilities. Leave out --proba.")
-    predictor = Predictor.from_files(files)
-    frame = read_for_prediction(data, validated(flags), predictor.schema).frame
-    names = [name for given in kept for name in ([given] if given in frame.columns else given.split(","))]
-    table = _predictions(predictor, frame, list(dict.fromkeys(names)), proba=proba)
-    if output is None:
-        table.to_csv(sys.stdout, index=False, lineterminator="\n")
-        return
-    with writing(output) as path:
-        if output.suffix.lower() == ".parquet":
-            table.to_parquet(path, index=False)
-        else:
-            table.to_csv(path, index=False, sep="\t" if output.suffix.lower() == ".tsv" else ",")
-
-
-def _predictions(
-    predictor: "Predictor", frame: "pd.DataFrame", kept: list[str], *, proba: bool
-) -> "pd.DataFrame":
     import pandas as pd
 
-    proba_names = [f"proba_{label}" for label in predictor.target.classes] if proba else []
-    for name in kept:
+    from automl.data.read import read_for_prediction
+    from automl.results.result import read_predictor
+
+    predictor = read_predictor(run, model)
+    refuse_run_inputs(output, [run], data)
+    if proba and predictor.target.task == "regression":
+        raise UserError("This run predicts a number, so it has no probabilities. Leave out --proba.")
+    frame = read_for_prediction(data, validated(flags), predictor.schema).frame
+    names = _kept_names(kept, frame)
+    x = predictor.schema.encode(frame)
+    estimate = predictor.estimate_encoded(x)
+    added: dict[str, Any] = {"prediction": predictor.labels(estimate)}
+    if proba:
+        added |= {f"proba_{label}": estimate[:, i] for i, label in enumerate(predictor.target.classes)}
+    if level is not None:
+        added |= _uncertainty(predictor, estimate, level)
+    if explain:
+        added |= _contributions(predictor, x)
+    for name in added.keys() & names:
+        raise UserError(
+            f"The column {name!r} cannot be kept, since the output has one of that name. Rename it."
+        )
+    deliver_table(
+        pd.concat([frame[names].reset_index(drop=True), pd.DataFrame(added)], axis="columns"), output
+    )
+
+
+def _kept_names(kept: tuple[str, ...], frame: "pd.DataFrame") -> list[str]:
+    names = [name for given in kept for name in ([given] if given in frame.columns else given.split(","))]
+    for name in names:
         if name not in frame.columns:
             raise UserError(f"There is no column {name!r} to keep. {suggest(name, frame.columns)}")
-        if name in ("prediction", *proba_names):
-            raise UserError(
-                f"The column {name!r} cannot be kept, since the output has one of that name. Rename it."
-            )
-    estimate = predictor.estimate(frame)
-    added = {"prediction": predictor.labels(estimate)} | {
-        name: estimate[:, i] for i, name in enumerate(proba_names)
-    }
-    return pd.concat([frame[kept].reset_index(drop=True), pd.DataFrame(added)], axis="columns")
+    return list(dict.fromkeys(names))
+
+
+def _uncertainty(predictor: "Predictor", estimate: "np.ndarray", level: float) -> dict[str, Any]:
+    """A set is a JSON list, likeliest first, so that any label can stand in it."""
+    if predictor.target.task == "regression":
+        lower, upper = predictor.recipe.conformal.interval(estimate, level).T
+        return {"lower": lower, "upper": upper}
+    labels = predictor.target.classes.tolist()
+    sets = [
+        json.dumps([labels[code] for code in order if is_in[code]], ensure_ascii=False, default=str)
+        for is_in, order in zip(predictor.sets(estimate, level), (-estimate).argsort(axis=1), strict=True)
+    ]
+    return {"prediction_set": sets}
+
+
+def _contributions(predictor: "Predictor", x: "np.ndarray") -> dict[str, Any]:
+    from automl.explain.contributions import explain
+
+    found = explain(predictor, x)
+    label = {} if found.label is None else {"explained_class": found.label}
+    parts = {f"contribution_{name}": values.to_numpy() for name, values in found.contributions.items()}
+    return label | {"base": found.base} | parts

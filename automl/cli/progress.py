@@ -10,7 +10,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 
 from automl.cli.output import say
-from automl.cli.tables import number
+from automl.results.grids import number
 from automl.run import Observer, Run
 from automl.search.job import Job
 

@@ -3,13 +3,12 @@
 import os
 import threading
 import time
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from automl.cli.options import setting_options
+from automl.cli.options import run_argument, setting_options
 from automl.cli.output import say
 from automl.errors import UserError
 from automl.settings import SETTING_NAMES, Settings, read_study_file, validated
@@ -47,8 +46,28 @@ def run(source: str | None, **flags: Any) -> int:
         result = execute(
             settings, lineup, pool, lambda: _read_in_time(settings, started), progress, started=started
         )
-    print_summary(result.summary, progress.run)
+    print_summary(result.summary, progress.run.folder.path, started)
     return 128 + progress.stop_signal if progress.stop_signal else 0
+
+
+@click.command()
+@run_argument
+@click.argument("files", metavar="[DATA]...", nargs=-1)
+@click.option("--out", metavar="FOLDER", help="The new predictor's folder. Default: RUN-refit.")
+@setting_options("workers", "device", "encoding", "separator", "header", "sheet")
+def refit(run: Path, files: tuple[str, ...], out: str | None, **flags: Any) -> None:
+    """Train the run's winners again, with no search: on all its rows, test rows included, or on DATA.
+
+    Several files make one table. To add rows to the old ones, name both files.
+    """
+    started = time.monotonic()
+
+    from automl.cli.summary import print_summary
+    from automl.refit import refit
+
+    given = {name: value for name, value in flags.items() if value is not None}
+    result, folder = refit(run, files, out, given, say)
+    print_summary(result.summary, folder, started)
 
 
 def _settings(source: str | None, flags: dict[str, Any]) -> Settings:
@@ -65,7 +84,7 @@ def _settings(source: str | None, flags: dict[str, Any]) -> Settings:
 
 
 def _read_in_time(settings: Settings, started: float) -> "Dataset":
-    """Reading cannot be interrupted, but nothing is written yet, so the time limit may simply end the process."""
+    """Reading cannot be interrupted, but nothing is written yet, so the limit may simply end the process."""
 
     def give_up() -> None:
         say("Error: the time ran out while the table was being read. Give the run more --time.", style="red")
@@ -75,17 +94,8 @@ def _read_in_time(settings: Settings, started: float) -> "Dataset":
     if settings.seconds:
         timer.start()
     try:
-        return _read(settings)
+        from automl.results.source import read_dataset
+
+        return read_dataset(settings)
     finally:
         timer.cancel()
-
-
-def _read(settings: Settings) -> "Dataset":
-    from automl.data.prepare import prepare
-    from automl.data.read import read_table
-
-    table = read_table(str(settings.data), settings)
-    test_frame = read_table(settings.test, settings).frame if settings.test else None
-    dataset = prepare(table.frame, settings, test_frame=test_frame)
-    columns = tuple(name for name in table.frame.columns if name != dataset.target.name)
-    return replace(dataset, notes=table.notes + dataset.notes, columns=columns)

@@ -2,54 +2,32 @@
 
 import shlex
 import time
+from pathlib import Path
 
 import click
 
 from automl.cli.output import say
 from automl.cli.progress import clock
-from automl.cli.tables import leaderboard_grid, number, render
+from automl.cli.tables import render
 from automl.results.archive import Summary
-from automl.results.leaderboard import BASELINE, ENSEMBLE, Row, best_single, doubt_about
-from automl.results.significance import LEVEL, MIN_SEEDS
-from automl.run import Run
+from automl.results.grids import leaderboard_grid
+from automl.results.leaderboard import doubt_about
+from automl.results.verdict import verdict
 
 
-def print_summary(summary: Summary, run: Run) -> None:
+def print_summary(summary: Summary, path: Path, started: float) -> None:
     rows = summary.leaderboard
     say("")
     click.echo(render(leaderboard_grid(rows), "table", to_terminal=True))
-    for sentence in verdict(rows):
+    for sentence in verdict(summary):
         click.echo(sentence)
     if doubt := doubt_about(rows):
         say(f"Warning: {doubt}", style="yellow")
-    folder = shlex.quote(str(run.folder.path))
+    folder = shlex.quote(str(path))
     proba = "" if summary.task == "regression" else " --proba"
-    say(f"\nDone in {clock(time.monotonic() - run.started)}. Next:")
-    say(f"  automl predict {folder} NEW.csv --output predictions.csv{proba}", style="cyan")
-    say(f"  automl dashboard {folder}", style="cyan")
-    say(f"  automl export {folder} --output best.yaml", style="cyan")
-
-
-def verdict(rows: list[Row]) -> list[str]:
-    ensemble, best = next(row for row in rows if row.model == ENSEMBLE), best_single(rows)
-    sentences = []
-    if ensemble.test_mean is not None:
-        sentences.append(
-            f"The predictor is the ensemble: {best.metric} {number(ensemble.test_mean)} on the test rows."
-        )
-    if not best.seeds:
-        return [
-            *sentences,
-            "There was no time for finals, so single models are not ranked. More --time adds them.",
-        ]
-    rivals = [row for row in rows if row.model not in (ENSEMBLE, BASELINE, best.model) and row.seeds]
-    unclear = [row.model for row in rivals if row.p_value is not None and row.p_value >= LEVEL]
-    untested = [row.model for row in rivals if row.p_value is None]
-    sentences.append(f"The best single model is {best.model}; p tests each row against it. ± is over seeds.")
-    if unclear:
-        sentences.append(f"These seeds cannot tell whether it is really ahead of {', '.join(unclear)}.")
-    if untested:
-        sentences.append(
-            f"A test needs {MIN_SEEDS} shared seeds, so there is none for {', '.join(untested)}."
-        )
-    return sentences
+    say(f"\nDone in {clock(time.monotonic() - started)}. Next:")
+    lines = [f"report {folder}", f"predict {folder} NEW.csv --output predictions.csv{proba}"]
+    if not summary.refit_of:
+        lines += [f"refit {folder}", f"dashboard {folder}", f"export {folder} --output best.yaml"]
+    for line in lines:
+        say(f"  automl {line}", style="cyan")

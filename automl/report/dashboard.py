@@ -10,6 +10,7 @@ from wsgiref.simple_server import WSGIRequestHandler, WSGIServer, make_server
 from optuna_dashboard import wsgi
 
 from automl.errors import UserError
+from automl.report.notes import Notes
 from automl.results.folder import DATABASE, RunFolder
 from automl.search import database
 
@@ -33,11 +34,23 @@ def dashboard_server(run: Path, port: int, storage: str | None) -> WSGIServer:
     if not elsewhere and not (run / DATABASE).exists():
         raise UserError(f"{run} has no {DATABASE}. Running its command again rebuilds it from the trials.")
     url = database.parse_url(elsewhere) if elsewhere else database.sqlite_url(run / DATABASE)
-    app = _for_this_machine_only(wsgi(database.connect(url)))
+    studies = database.connect(url)
+    app = _for_this_machine_only(_with_notes(wsgi(studies), Notes(run, manifest.study_prefix, studies)))
     try:
         return make_server("127.0.0.1", port, app, _Server, _QuietHandler)
     except OSError as error:
         raise UserError(f"Cannot listen on port {port}: {error.strerror}. Choose another --port.") from None
+
+
+def _with_notes(app: App, notes: Notes) -> App:
+    """A run may end, or be extended, while the dashboard is open."""
+
+    def noted(environ: dict[str, Any], start_response: Callable[..., Any]) -> Iterable[bytes]:
+        if environ["PATH_INFO"].startswith("/api/studies"):
+            notes.refresh()
+        return app(environ, start_response)
+
+    return noted
 
 
 def _for_this_machine_only(app: App) -> App:

@@ -26,7 +26,11 @@ class Summary(BaseModel):
     settings: dict[str, Any]  # those that repeat the run, with its guesses filled in
     task: Task
     positive: int | None
+    higher_is_better: bool = False
     leaderboard: list[Row]
+    notes: list[str] = []  # what was read and guessed
+    warnings: list[str] = []
+    refit_of: str | None = None  # the name of the run whose winners were trained again
 
 
 def write_archive(folder: Path, summary: Summary, files: Mapping[str, bytes]) -> None:

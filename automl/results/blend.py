@@ -1,7 +1,7 @@
 """The predictor's recipe: which trials, with what weights, and how their average is finished."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -9,10 +9,12 @@ import numpy as np
 from automl.data.rows import Rows
 from automl.metrics.metric import Metric, Truth
 from automl.results.calibration import Calibration
+from automl.results.speed_limit import affordable, quick_enough, thinned
 from automl.search.ledger import Ledger, Trial
 from automl.search.selection import greedy_weights, held_out_predictions, shortlist
 
 _PARTS = 5
+_QUICK_CANDIDATES = 8
 _BAG_CREDIT = 0.03  # a bag beats its out-of-fold score, which comes from one of its models at a time
 _MIN_WEIGHT = 0.015  # below it a member slows prediction for nothing
 
@@ -27,9 +29,18 @@ class Blend:
 
     @classmethod
     def fit(
-        cls, trials: list[Trial], predictions: np.ndarray, rows: np.ndarray, table: Rows, metric: Metric
+        cls,
+        trials: list[Trial],
+        predictions: np.ndarray,
+        rows: np.ndarray,
+        table: Rows,
+        metric: Metric,
+        given: np.ndarray | None = None,
     ) -> Self:
-        """The mean of several greedy selections, each of which predicts the rows that it left out."""
+        """The mean of several greedy selections, each of which predicts the rows that it left out.
+
+        With `given` weights, only the calibration is fitted.
+        """
         truth = Truth(table.y, table.weight).take(rows)
         units = (
             np.arange(len(rows))
@@ -43,11 +54,12 @@ class Blend:
             scored = part_of_row == part
             # With a single row or group there is nothing else to learn from, so the best trial stands alone.
             weights, calibration = (
-                np.eye(len(trials))[np.argmin([trial.loss for trial in trials])],
+                np.eye(len(trials))[np.argmin([trial.loss for trial in trials])] if given is None else given,
                 Calibration(),
             )
             if not scored.all():
-                weights = greedy_weights(predictions[:, ~scored], truth.take(~scored), metric)
+                if given is None:
+                    weights = greedy_weights(predictions[:, ~scored], truth.take(~scored), metric)
                 calibration = Calibration.fit(
                     _average(predictions, weights)[~scored], truth.take(~scored), metric
                 )
@@ -63,6 +75,10 @@ class Blend:
             members, Calibration.fit(_average(predictions, weights), truth, metric), rows, valid, decisions
         )
 
+    def within(self, limit: float) -> Self:
+        """With no more fits than predict a row in `limit` seconds."""
+        return self if math.isinf(limit) else replace(self, members=thinned(self.members, limit))
+
     def test_predictions(self, ledger: Ledger) -> np.ndarray:
         """What the predictor gives for the test rows: its members have each predicted them already."""
         bags = [
@@ -76,20 +92,37 @@ class Blend:
 
 
 def choose_blend(
-    ledger: Ledger, table: Rows, metric: Metric, all_rows: np.ndarray, search_rows: np.ndarray
+    ledger: Ledger,
+    table: Rows,
+    metric: Metric,
+    all_rows: np.ndarray,
+    search_rows: np.ndarray,
+    limit: float = math.inf,
 ) -> Blend:
-    """Blend the trials that have predicted `all_rows` out of fold, unless the better ones have not."""
+    """Blend the trials that have predicted `all_rows` out of fold, unless the better ones have not.
+
+    `limit` is the most seconds that predicting a row may take.
+    """
+    candidates = shortlist(ledger, metric)
+    if math.isfinite(limit):  # a quick trial may be worth having although others of its model score better
+        quick = quick_enough(ledger.ranked(), limit)
+        listed = [trial for trial in candidates if trial in quick]
+        candidates = listed + [trial for trial in quick[:_QUICK_CANDIDATES] if trial not in listed]
 
     def blend_on(rows: np.ndarray) -> Blend | None:
         covering = [
             (trial, prediction)
-            for trial in shortlist(ledger, metric)
+            for trial in candidates
             if (prediction := held_out_predictions(ledger, trial, rows, finals=True)) is not None
         ]
         if not covering:
             return None
         trials, predictions = zip(*covering, strict=True)
-        return Blend.fit(list(trials), np.stack(predictions), rows, table, metric)
+        stacked = np.stack(predictions)
+        if math.isfinite(limit):
+            places = affordable(trials, stacked, Truth(table.y, table.weight).take(rows), metric, limit)
+            trials, stacked = tuple(trials[place] for place in places), stacked[places]
+        return Blend.fit(list(trials), stacked, rows, table, metric).within(limit)
 
     def search_loss(blend: Blend | None) -> float:
         if blend is None:

@@ -1,8 +1,8 @@
 """From the ledger to a leaderboard and a predictor."""
 
 import dataclasses
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -13,11 +13,15 @@ from automl.data.dataset import Dataset
 from automl.data.rows import Rows
 from automl.errors import RunError
 from automl.metrics.metric import Metric, Truth
-from automl.packing import pack
-from automl.results.archive import EVIDENCE, Summary, write_archive
+from automl.results.archive import Summary
 from automl.results.blend import Blend, choose_blend
+from automl.results.conformal import Conformal
+from automl.results.held_out import HeldOut, draw_background
 from automl.results.leaderboard import ENSEMBLE, Evidence, Row, describe_model, score_rows
 from automl.results.predictor import Predictor
+from automl.results.recipe import Recipe, read_members
+from automl.results.result import Result
+from automl.results.speed_limit import MS_PER_1000_ROWS
 from automl.search.ledger import Ledger
 from automl.search.plan import Plan
 from automl.settings import Settings
@@ -38,17 +42,6 @@ _SEARCH_SETTINGS = (
 )
 
 
-@dataclass(frozen=True)
-class Result:
-    summary: Summary
-    predictor: Predictor
-    evidence: Evidence
-
-    def write(self, folder: Path) -> None:
-        evidence = {EVIDENCE: pack(None, self.evidence.to_arrays())}
-        write_archive(folder, self.summary, self.predictor.to_files() | evidence)
-
-
 def conclude(
     ledger: Ledger, dataset: Dataset, plan: Plan, metric: Metric, settings: Settings, models: Sequence[str]
 ) -> Result:
@@ -57,21 +50,54 @@ def conclude(
     all_rows, search_rows = (
         plan.scored_rows(dataset.splitter, folds) for folds in (plan.folds, plan.search_folds)
     )
-    blend = choose_blend(ledger, dataset.train, metric, all_rows, search_rows)
-    evidence = _evidence(ledger, dataset, plan, blend)
+    blend = choose_blend(ledger, dataset.train, metric, all_rows, search_rows, limit_per_row(settings))
     described = [describe_model(model, ledger, metric) for model in dict.fromkeys([*models, *ledger.models])]
+    return deliver(blend, described, ledger, dataset, plan, metric, settings)
+
+
+def deliver(
+    blend: Blend,
+    described: list[Row],
+    ledger: Ledger,
+    dataset: Dataset,
+    plan: Plan,
+    metric: Metric,
+    settings: Settings,
+) -> Result:
+    """Score the blend beside the `described` models, and gather what it needs to predict."""
+    evidence = _evidence(ledger, dataset, plan, blend)
     for row in described:
         row.weight = sum(weight for trial, weight in blend.members if trial.model == row.model)
     member_seconds = sum(fit.seconds for trial, _ in blend.members for *_, fit in trial.fits())
-    described.append(Row(model=ENSEMBLE, metric=metric.name, fit_seconds=member_seconds))
+    ensemble = Row(model=ENSEMBLE, metric=metric.name, fit_seconds=member_seconds)
+    conformal = Conformal.fit(blend.valid, dataset.train.y[blend.rows])
+    recipe = Recipe(read_members(ledger, blend.members), blend.calibration, conformal)
+    if recipe.seconds_per_row > limit_per_row(settings):
+        ensemble.note = (
+            f"over the limit of {settings.predict_ms:g} ms for 1,000 rows: "
+            f"the quickest predictor found takes {recipe.seconds_per_row * MS_PER_1000_ROWS:.3g} ms"
+        )
     summary = Summary(
         versions={library: version(library) for library in _LIBRARIES},
         settings=_repeatable(settings, dataset, plan, metric),
         task=dataset.target.task,
         positive=dataset.target.positive,
-        leaderboard=score_rows(described, ledger, evidence, metric),
+        higher_is_better=metric.higher_is_better,
+        leaderboard=score_rows([*described, ensemble], ledger, evidence, metric),
+        notes=dataset.notes,
+        warnings=dataset.warnings,
     )
-    return Result(summary, _predictor(ledger, dataset, blend), evidence)
+    background = draw_background(dataset.train.x, dataset.schema)
+    predictor = Predictor(
+        dataset.schema, dataset.target, list(dataset.columns), recipe, background, dataset.named
+    )
+    held_out = HeldOut.draw(ledger, blend, recipe, dataset.train)
+    return Result(summary, predictor, evidence, held_out, list(ledger))
+
+
+def limit_per_row(settings: Settings) -> float:
+    """In seconds."""
+    return (settings.predict_ms or math.inf) / MS_PER_1000_ROWS
 
 
 def _why_nothing_finished(ledger: Ledger) -> str:
@@ -79,23 +105,6 @@ def _why_nothing_finished(ledger: Ledger) -> str:
         first = min(failed, key=lambda trial: trial.started)
         return f"No model could be fitted. The first failure, in {first.model}: {first.reason}"
     return "No trial finished before the run ended, so there is no predictor. Run it again with more --time."
-
-
-def _predictor(ledger: Ledger, dataset: Dataset, blend: Blend) -> Predictor:
-    members, weights = [], []
-    for trial, weight in blend.members:
-        fits = list(trial.fits())
-        members += [ledger.read_fit(trial, stage, index, "learner")[0].tobytes() for stage, index, _ in fits]
-        weights += [weight / len(fits)] * len(fits)
-    return Predictor(
-        dataset.schema,
-        dataset.target,
-        list(dataset.columns),
-        members,
-        weights,
-        blend.calibration,
-        dataset.named,
-    )
 
 
 def _evidence(ledger: Ledger, dataset: Dataset, plan: Plan, blend: Blend) -> Evidence:

@@ -23,13 +23,15 @@ _EXPORTED = {
 
 def as_json(summary: Summary, model: str | None) -> str:
     return (
-        json.dumps({row.model: row.model_dump(include=_EXPORTED) for row in _rows(summary, model)}, indent=2)
+        json.dumps(
+            {row.model: row.model_dump(include=_EXPORTED) for row in finished_rows(summary, model)}, indent=2
+        )
         + "\n"
     )
 
 
 def as_study_file(summary: Summary, model: str | None) -> str:
-    rows = _rows(summary, model)
+    rows = finished_rows(summary, model)
     study = summary.settings | {
         "seeds": max(1, *(row.seeds for row in rows)),
         "configs": {row.model: row.params for row in rows},
@@ -41,7 +43,7 @@ def as_study_file(summary: Summary, model: str | None) -> str:
     return header + yaml.safe_dump(study, sort_keys=False, allow_unicode=True)
 
 
-def _rows(summary: Summary, model: str | None) -> list[Row]:
+def finished_rows(summary: Summary, model: str | None) -> list[Row]:
     rows = {row.model: row for row in summary.leaderboard if row.params is not None}
     if model is not None and model not in rows:
         raise UserError(f"This run has no finished config of {model!r}. {suggest(model, rows)}")

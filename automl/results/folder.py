@@ -21,6 +21,7 @@ from automl.search.space import Space
 
 FORMAT = 1
 MANIFEST, PREDICTOR, DATABASE, TRIALS, _LOCK = "run.json", "predictor.zip", "studies.db", "trials", ".lock"
+HELD_OUT = "held_out.safetensors"
 
 
 class Manifest(BaseModel):
@@ -69,6 +70,11 @@ class RunFolder:
     def ledger(self) -> Ledger:
         return Ledger(self.path / TRIALS)
 
+    def run_files(self) -> list[str]:
+        """Those of the names that a run writes which are there already."""
+        names = (MANIFEST, PREDICTOR, DATABASE, TRIALS, HELD_OUT)
+        return [name for name in names if (self.path / name).exists()]
+
     def obstacle(self, identity: dict[str, Any]) -> str | None:
         """Why a run with this identity cannot use the folder, if it cannot."""
         if self.path.exists() and not self.path.is_dir():
@@ -78,7 +84,7 @@ class RunFolder:
         except UserError as error:
             return f"cannot be resumed ({str(error).rstrip('.')})"
         if manifest is None:
-            taken = [name for name in (MANIFEST, PREDICTOR, DATABASE, TRIALS) if (self.path / name).exists()]
+            taken = self.run_files()
             return f"already holds a {taken[0]} that is not part of a run" if taken else None
         keys = manifest.identity.keys() | identity.keys()
         changed = sorted(key for key in keys if manifest.identity.get(key) != identity.get(key))
@@ -97,7 +103,7 @@ class RunFolder:
         except OSError as error:
             raise UserError(f"Cannot write to {self.path}: {error.strerror}. Choose another --out.") from None
         with lock:
-            for pattern in (f".{PREDICTOR}.*", f".{MANIFEST}.*", f"{TRIALS}/*/*/**/.*"):
+            for pattern in (f".{PREDICTOR}.*", f".{MANIFEST}.*", f".{HELD_OUT}.*", f"{TRIALS}/*/*/**/.*"):
                 for leftover in self.path.glob(pattern + PARTIAL_SUFFIX):
                     leftover.unlink()
             yield
@@ -127,7 +133,7 @@ def is_part_of_a_run(path: Path) -> bool:
     """Whether `path` is, or lies inside, something that a run folder or a saved predictor consists of."""
     resolved = path.resolve()
     return any(
-        part.name.startswith((MANIFEST, PREDICTOR, DATABASE, _LOCK)) or part.name == TRIALS
+        part.name.startswith((MANIFEST, PREDICTOR, DATABASE, HELD_OUT, _LOCK)) or part.name == TRIALS
         for part in (resolved, *resolved.parents)
         if (part.parent / MANIFEST).exists() or (part.parent / PREDICTOR).exists()
     )

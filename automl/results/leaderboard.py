@@ -14,6 +14,7 @@ from automl.results.significance import paired_test
 from automl.search.ledger import Ledger, Trial
 
 ENSEMBLE, BASELINE = "ensemble", "baseline"
+_UNPAIRED = "validated on the search's split alone, not on the seeds' rows"
 
 
 class Row(BaseModel):
@@ -192,10 +193,9 @@ def _score_ensemble(row: Row, seeds: list[int], evidence: Evidence, metric: Metr
         row, metric, validation, {0: metric.score(evidence.test, test)} if evidence.test else {}
     )
     if not is_paired:
-        scored.validation_scores, scored.note = (
-            {},
-            "validated on the search's split alone, not on the seeds' rows",
-        )
+        scored.validation_scores = {}
+        if _UNPAIRED not in scored.note:  # a rescored row has it already
+            scored.note = "; ".join(filter(None, [scored.note, _UNPAIRED]))
     return scored
 
 

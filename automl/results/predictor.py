@@ -1,7 +1,7 @@
 """What a run delivers: the schema, the blend's fitted models, and the way back to the user's labels."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -12,26 +12,29 @@ import pandas as pd
 from automl.data.rows import Shape
 from automl.data.schema import Schema
 from automl.data.target import Target
+from automl.errors import UserError, suggest
 from automl.models.learner import Learner
 from automl.packing import pack, unpack
-from automl.results.calibration import Calibration
+from automl.results.leaderboard import ENSEMBLE
+from automl.results.recipe import MEMBERS, Recipe
 
 _BATCH_ROWS = 65_536
 _ROWS_WORTH_THREADS = 200
 _HEAD = "predictor.safetensors"
+_BACKGROUND = "background"
 
 
 @dataclass(frozen=True)
 class Predictor:
-    FILES: ClassVar = (_HEAD, "members/")
+    FILES: ClassVar = (_HEAD, MEMBERS)
 
     schema: Schema
     target: Target
     columns: list[str]  # of the training table, in order, for input that has no names
-    members: list[bytes]  # stored learners; their libraries are imported at the first prediction
-    weights: list[float]
-    calibration: Calibration
+    recipe: Recipe
+    background: np.ndarray  # made-up encoded rows that a prediction is explained against
     named: bool = True  # whether the user gave the columns their names
+    singles: dict[str, Recipe] = field(default_factory=dict)  # by model: its row of the leaderboard
 
     def predict(self, frame: pd.DataFrame) -> np.ndarray:
         """The user's own labels, or values."""
@@ -39,23 +42,49 @@ class Predictor:
 
     def estimate(self, frame: pd.DataFrame) -> np.ndarray:
         """Probabilities (n_rows, n_classes) in the order of `target.classes`, or values (n_rows,)."""
-        x = self.schema.encode(frame)
+        return self.estimate_encoded(self.schema.encode(frame))
+
+    def estimate_encoded(self, x: np.ndarray, shares: np.ndarray | None = None) -> np.ndarray:
+        """`shares` (n_members, n_rows) replaces the members' weights; a member skips the rows of share 0."""
         n_classes = len(self.target.classes)
         total = np.zeros((len(x), n_classes) if n_classes else len(x))
-        learners = self._learners
+        learners, members = self._learners, self.recipe.members
+
+        def part(place: int, batch: slice) -> tuple[slice | np.ndarray, np.ndarray | float]:
+            if shares is None:
+                return batch, members[place].weight * learners[place].predict(x[batch])
+            rows = batch.start + np.flatnonzero(shares[place, batch])
+            return rows, (learners[place].predict(x[rows]).T * shares[place, rows]).T if len(rows) else 0.0
+
         with ThreadPoolExecutor(joblib.cpu_count() if len(x) >= _ROWS_WORTH_THREADS else 1) as threads:
             apply = threads.map if len(x) >= _ROWS_WORTH_THREADS else map
             for start in range(0, len(x), _BATCH_ROWS):
-                batch = slice(start, start + _BATCH_ROWS)
-                predictions = apply(Learner.predict, learners, [x[batch]] * len(learners))
-                for weight, prediction in zip(self.weights, predictions, strict=True):
-                    total[batch] += weight * prediction
-        return self.calibration.apply(total)
+                batches = [slice(start, start + _BATCH_ROWS)] * len(members)
+                for rows, addend in apply(part, range(len(members)), batches):
+                    total[rows] += addend
+        return self.recipe.calibration.apply(total)
+
+    def codes(self, proba: np.ndarray) -> np.ndarray:
+        """The predicted classes' places in `target.classes`."""
+        return self.recipe.calibration.decide(proba).argmax(axis=1)
 
     def labels(self, estimate: np.ndarray) -> np.ndarray:
-        if self.target.task == "regression":
-            return estimate
-        return self.target.decode(self.calibration.decide(estimate).argmax(axis=1))
+        return estimate if self.target.task == "regression" else self.target.decode(self.codes(estimate))
+
+    def sets(self, proba: np.ndarray, level: float) -> np.ndarray:
+        """(n_rows, n_classes): the conformal sets, each with its predicted class so that none is empty."""
+        is_in = self.recipe.conformal.sets(proba, level)
+        is_in[np.arange(len(proba)), self.codes(proba)] = True
+        return is_in
+
+    def only(self, model: str) -> Self:
+        """The predictor of one model's best config, in place of the blend."""
+        if model == ENSEMBLE:
+            return self
+        if model not in self.singles:
+            known = suggest(model, [ENSEMBLE, *self.singles])
+            raise UserError(f"This predictor holds no fitted {model!r} of its own. {known}")
+        return replace(self, recipe=self.singles[model], singles={model: self.singles[model]})
 
     def to_files(self) -> dict[str, bytes]:
         schema_info, schema_arrays = self.schema.to_state()
@@ -64,34 +93,29 @@ class Predictor:
             "target": self.target.to_state(),
             "columns": self.columns,
             "named": self.named,
-            "weights": self.weights,
-            "calibration": asdict(self.calibration),
+            "recipe": self.recipe.to_state(),
+            "singles": {model: recipe.to_state() for model, recipe in self.singles.items()},
         }
-        return {_HEAD: pack(info, schema_arrays)} | {
-            _member_name(i): blob for i, blob in enumerate(self.members)
-        }
+        blobs = {m.file: m.blob for recipe in (self.recipe, *self.singles.values()) for m in recipe.members}
+        return {_HEAD: pack(info, schema_arrays | {_BACKGROUND: self.background})} | blobs
 
     @classmethod
     def from_files(cls, files: dict[str, bytes]) -> Self:
-        info, schema_arrays = unpack(files[_HEAD])
+        info, arrays = unpack(files[_HEAD])
         return cls(
-            schema=Schema.from_state(info["schema"], schema_arrays),
+            schema=Schema.from_state(info["schema"], arrays),
             target=Target.from_state(info["target"]),
             columns=info["columns"],
-            members=[files[_member_name(i)] for i in range(len(info["weights"]))],
-            weights=info["weights"],
-            calibration=Calibration(**info["calibration"]),
+            recipe=Recipe.from_state(info["recipe"], files),
+            background=arrays[_BACKGROUND],
             named=info["named"],
+            singles={model: Recipe.from_state(state, files) for model, state in info["singles"].items()},
         )
 
     @cached_property
     def _learners(self) -> list[Learner]:
         shape = Shape(self.schema.cardinalities, len(self.target.classes))
-        return [Learner.from_bytes(blob, shape) for blob in self.members]
+        return [Learner.from_bytes(member.blob, shape) for member in self.recipe.members]
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_learners"}
-
-
-def _member_name(index: int) -> str:
-    return f"members/{index}.safetensors"

@@ -18,6 +18,7 @@ from automl.models.watch import CHECKPOINTS, Judge, OutOfTimeError, PrunedError,
 from automl.search.plan import Plan
 
 _CACHED_CELLS = 20_000_000
+_TIMED_ROWS = 500
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Job:
     prune_above: tuple[float, ...] = (math.inf,) * CHECKPOINTS
     allowance: float = math.inf  # seconds; a longer config is shortened beforehand
     seconds_left: float = math.inf
+    all_rows: bool = False  # a refit: it learns from every row, so none is left to score it
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,7 @@ class Workload:
 
     def _fit(self, job: Job, deadline: float, curve: list[float]) -> Outcome:
         started = time.monotonic()
-        split = self.plan.split(self.splitter, job.stage, job.index)
+        split = self._split(job)
         valid = self.rows.take(split.valid)
         truth = Truth(valid.y, valid.weight)
         judge = Judge(
@@ -112,13 +114,17 @@ class Workload:
             curve=curve,
         )
         learner = Learner.fit(job.model, job.params, lesson)
-        fitted_at = time.monotonic()
-        prediction = self._predict(learner, valid.x)
-        seconds_per_row = (time.monotonic() - fitted_at) / len(valid)
-        loss = self.metric.loss(truth, prediction)
-        if not (math.isfinite(loss) and np.isfinite(prediction).all()):
+        prediction, seconds_per_row = self._predict(learner, valid.x)
+        loss = math.nan if job.all_rows else self.metric.loss(truth, prediction)
+        if not ((job.all_rows or math.isfinite(loss)) and np.isfinite(prediction).all()):
             raise FloatingPointError(f"the validation {self.metric.name} is not a finite number")
-        test = prediction[:0] if self.test_x is None else self._predict(learner, self.test_x)
+        test = prediction[:0]
+        if self.test_x is not None:
+            test, seconds_per_row = self._predict(learner, self.test_x)
+        elif job.stops_early:  # the fit had predicted the validation rows already, so that took no time
+            seconds_per_row = self._predict(learner, valid.x[:_TIMED_ROWS])[1]
+        if job.all_rows:
+            split, prediction = Split(split.train, split.valid[:0]), prediction[:0]
         fitted = Fitted(split.valid, prediction, test, learner.to_bytes())
         return Outcome(
             status="done",
@@ -131,8 +137,17 @@ class Workload:
             seconds_per_row=seconds_per_row,
         )
 
-    def _predict(self, learner: Learner, x: np.ndarray) -> np.ndarray:
-        return learner.predict(x).astype(np.float32 if self.shape.n_classes else np.float64)
+    def _split(self, job: Job) -> Split:
+        if job.all_rows:  # a few of its own rows show that it predicts numbers, and how quickly
+            every_row = np.arange(len(self.rows))
+            return Split(every_row, every_row[:_TIMED_ROWS])
+        return self.plan.split(self.splitter, job.stage, job.index)
+
+    def _predict(self, learner: Learner, x: np.ndarray) -> tuple[np.ndarray, float]:
+        """The prediction, and the seconds that it took for each row."""
+        started = time.perf_counter()
+        prediction = learner.predict(x).astype(np.float32 if self.shape.n_classes else np.float64)
+        return prediction, (time.perf_counter() - started) / len(x)
 
     def _model_seed(self, job: Job) -> int:
         """The same for every model and trial on a split, so that comparisons are paired."""
@@ -142,7 +157,7 @@ class Workload:
 
     def _cache(self, job: Job, split: Split) -> dict[Any, Any]:
         """This split's cache; those of the splits least recently used make room for it."""
-        key = (job.stage, job.index)
+        key = ("all rows", 0) if job.all_rows else (job.stage, job.index)
         self._caches[key] = self._caches.pop(key, {})
         room = _CACHED_CELLS // (len(split.train) * (self.rows.x.shape[1] + 50))
         while len(self._caches) > max(1, min(room, 2 * self.plan.folds)):

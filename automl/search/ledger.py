@@ -23,7 +23,7 @@ class Fit(BaseModel):
     loss: float
     seconds: float
     length: dict[str, int]
-    seconds_per_row: float = 0.0  # of predicting the validation rows, on one core
+    seconds_per_row: float = 0.0  # of predicting a batch, on one core
 
 
 class Trial(BaseModel):

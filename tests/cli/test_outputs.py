@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from automl.cli.tables import Grid, as_csv, render
+from automl.cli.tables import as_csv, render
 from automl.models.registry import MODELS
+from automl.results.grids import Grid
 from tests.tables import make_table
 
 

@@ -1,0 +1,1 @@
+"""What a predictor relies on, in the user's own column names."""

@@ -1,0 +1,82 @@
+"""Fitting a blend into a limit on its prediction time, by the costs that its fits recorded."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from automl.metrics.metric import Metric, Truth
+from automl.search.ledger import Fit, Stage, Trial
+from automl.search.selection import greedy_weights
+
+Members = list[tuple[Trial, float]]
+MS_PER_1000_ROWS = 1e6  # times seconds per row
+
+
+def seconds_per_row(members: Members) -> float:
+    return sum(fit.seconds_per_row for trial, _ in members for *_, fit in trial.fits())
+
+
+def quick_enough(trials: Sequence[Trial], limit: float) -> list[Trial]:
+    """The trials of which one fit keeps to the limit, or else the quickest."""
+    return [trial for trial in trials if _least(trial) <= limit] or [min(trials, key=_least)]
+
+
+def affordable(
+    trials: Sequence[Trial], predictions: np.ndarray, truth: Truth, metric: Metric, limit: float
+) -> list[int]:
+    """Places of trials that blend well and together keep to the limit, at one fit each."""
+    costs = np.array([_least(trial) for trial in trials])
+    if costs.sum() <= limit:
+        return list(range(len(trials)))
+
+    def without(places: list[int], place: int) -> list[int]:
+        return [other for other in places if other != place]
+
+    def loss(places: list[int]) -> float:
+        average = np.tensordot(weights[places] / weights[places].sum(), predictions[places], axes=1)
+        return metric.guide.loss(truth, average)
+
+    weights = greedy_weights(predictions, truth, metric)
+    places = np.flatnonzero(weights).tolist()
+    while costs[places].sum() > limit and len(places) > 1:
+        harm = [(loss(without(places, place)) - loss(places)) / costs[place] for place in places]
+        places = without(places, places[np.argmin(harm)])
+    return places
+
+
+def thinned(members: Members, limit: float) -> Members:
+    """The members with as many of their fits as the limit allows, and at least one each."""
+    queues = [_in_order_of_keeping(trial) for trial, _ in members]
+    counts = [len(queue) for queue in queues]
+
+    def harm_per_second(place: int) -> float:
+        count, weight = counts[place], members[place][1]  # a bag of n fits has 1/n of their variance
+        return weight**2 / (count * (count - 1)) / (queues[place][count - 1][2].seconds_per_row or 1e-12)
+
+    def kept() -> Members:
+        return [
+            (_with_only(trial, queue[:count]), weight)
+            for (trial, weight), queue, count in zip(members, queues, counts, strict=True)
+        ]
+
+    while seconds_per_row(kept()) > limit and max(counts) > 1:
+        counts[min((place for place, count in enumerate(counts) if count > 1), key=harm_per_second)] -= 1
+    return kept()
+
+
+def _in_order_of_keeping(trial: Trial) -> list[tuple[Stage, int, Fit]]:
+    """The first fold leads, since every trial has it; then the latest seeds, which learnt from most rows."""
+    first, *others = trial.fits()
+    return [first, *reversed(others)]
+
+
+def _least(trial: Trial) -> float:
+    return _in_order_of_keeping(trial)[0][2].seconds_per_row
+
+
+def _with_only(trial: Trial, fits: Sequence[tuple[Stage, int, Fit]]) -> Trial:
+    by_stage = {
+        field: {index: fit for stage, index, fit in fits if stage == wanted}
+        for field, wanted in (("folds", "fold"), ("seeds", "seed"))
+    }
+    return trial.model_copy(update=by_stage)
