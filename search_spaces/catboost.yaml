@@ -1,7 +1,7 @@
 summary: Boosted symmetric trees with ordered target statistics for categories
 params:
-  rounds: 1500
-  learning_rate: {low: 0.05, high: 0.25, log: true, default: 0.1}
+  rounds: 1000
+  learning_rate: {low: 0.05, high: 0.25, log: true, default: 0.12}
   depth: {low: 3, high: 8, default: 6}
   l2_leaf_reg: {low: 0.1, high: 30.0, log: true, default: 3.0}
   random_strength: {low: 0.05, high: 3.0, log: true, default: 1.0}
@@ -11,11 +11,10 @@ params:
   one_hot_max_size: {choices: [16, 64], default: 64}
   max_ctr_complexity: 1
   leaf_estimation_iterations: 1
-  target_encoding: {choices: [false, true], default: false}
-  crosses: {choices: [0, 12, 40], default: 0}
   arithmetic: {choices: [0, 8, 24], default: 0}
   neighbours: {choices: [false, true], default: false}
   unskew_target: {choices: [false, true], default: false}
 portfolio:
-  - {}
-  - {depth: 4}
+  - {tables: {classes: [3, null]}, learning_rate: 0.2, depth: 5, rsm: 0.3}
+  - {tables: {classes: [0, 2]}}
+  - {depth: 4, rsm: 0.5, arithmetic: 8, unskew_target: true}

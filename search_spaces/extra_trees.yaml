@@ -1,15 +1,14 @@
 summary: An average of deep trees with random thresholds
 params:
-  trees: 100
+  trees: 80
   max_features: {low: 0.1, high: 1.0, default: 0.5}
   min_samples_leaf: {low: 1, high: 30, log: true, default: 2}
   max_samples: {low: 0.5, high: 1.0, default: 1.0}
   max_rows: 100000
   target_encoding: {choices: [false, true], default: false}
-  crosses: {choices: [0, 12, 40], default: 0}
   arithmetic: {choices: [0, 8, 24], default: 0}
   neighbours: {choices: [false, true], default: false}
   unskew_target: {choices: [false, true], default: false}
 portfolio:
   - {}
-  - {min_samples_leaf: 1}
+  - {min_samples_leaf: 1, target_encoding: true, arithmetic: 8}

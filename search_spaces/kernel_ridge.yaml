@@ -1,11 +1,17 @@
-summary: Ridge regression with a Laplace kernel on columns scaled by importance
+summary: Ridge regression with a Matérn or Laplace kernel on columns scaled by importance
 params:
   solves: 1
-  ridge: {low: 0.001, high: 3.0, log: true, default: 0.03}
-  bandwidth: {low: 0.3, high: 10.0, log: true, default: 2.0}
-  importance_power: {low: 0.0, high: 0.6, default: 0.3}
+  kernel: {choices: [matern, laplace], default: matern}
+  ridge: {low: 0.0003, high: 3.0, log: true, default: 0.01}
+  bandwidth: {low: 0.3, high: 6.0, log: true, default: 1.0}
+  importance_power: {low: 0.0, high: 0.6, default: 0.25}
   expert_rows: 2000
   max_rows: 50000
   unskew_target: {choices: [false, true], default: false}
 portfolio:
   - {}
+  - {kernel: laplace, ridge: 0.005, bandwidth: 3.0}
+  - {tables: {classes: [2, null]}, kernel: laplace, ridge: 0.5, bandwidth: 2.0, importance_power: 0.35}
+  - {tables: {classes: [0, 0]}, kernel: laplace, ridge: 0.03, bandwidth: 4.0, importance_power: 0.4,
+     unskew_target: true}
+  - {ridge: 0.001, bandwidth: 1.5, importance_power: 0.1}

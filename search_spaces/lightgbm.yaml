@@ -22,6 +22,24 @@ params:
   neighbours: {choices: [false, true], default: false}
   unskew_target: {choices: [false, true], default: false}
 portfolio:
-  - {}
-  - {linear_start: true, num_leaves: 8}
-  - {extra_trees: true, num_leaves: 64, min_data_in_leaf: 4}
+  # First, a plain config for each kind of table.
+  - {tables: {rows: [150000, null]}, num_leaves: 600, learning_rate: 0.15, feature_fraction: 0.8,
+     bagging_fraction: 1.0}
+  - {tables: {rows: [0, 149999], classes: [3, null]}, learning_rate: 0.1, lambda_l2: 0.001, feature_fraction: 0.5}
+  - {tables: {classes: [0, 2]}}
+  # Then the one that most often adds to it.
+  - {tables: {rows: [10000, null], categorical: [5, null]}, target_encoding: true, crosses: 40, extra_trees: true,
+     feature_fraction: 0.2}
+  - {tables: {classes: [0, 0]}, neighbours: true, arithmetic: 8, unskew_target: true, feature_fraction: 0.4,
+     min_data_in_leaf: 8, learning_rate: 0.07}
+  - {tables: {rows: [0, 9999]}, linear_start: true, extra_trees: true, min_data_in_leaf: 4, learning_rate: 0.07}
+  - {tables: {classes: [0, 10]}, arithmetic: 24, unskew_target: true, feature_fraction: 0.25}
+  - {tables: {classes: [0, 10]}, target_encoding: true, unskew_target: true, num_leaves: 12, min_data_in_leaf: 4,
+     feature_fraction: 0.3}
+  - {neighbours: true, extra_trees: true, num_leaves: 48, feature_fraction: 0.4, learning_rate: 0.08}
+  - {linear_start: true, num_leaves: 8, feature_fraction: 0.4, learning_rate: 0.08}
+  - {extra_trees: true, num_leaves: 96, min_data_in_leaf: 4, feature_fraction: 0.7, learning_rate: 0.07}
+  - {target_encoding: true, crosses: 12, arithmetic: 8, neighbours: true, unskew_target: true, extra_trees: true,
+     num_leaves: 48, min_data_in_leaf: 8, feature_fraction: 0.3}
+  - {tables: {rows: [0, 9999]}, extra_trees: true, num_leaves: 12, min_data_in_leaf: 4, feature_fraction: 0.4,
+     lambda_l2: 2.0}

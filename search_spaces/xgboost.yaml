@@ -12,10 +12,11 @@ params:
   max_bin: 256
   max_cat_to_onehot: {choices: [4, 16, 64], default: 16}
   target_encoding: {choices: [false, true], default: false}
-  crosses: {choices: [0, 12, 40], default: 0}
   arithmetic: {choices: [0, 8, 24], default: 0}
   neighbours: {choices: [false, true], default: false}
   unskew_target: {choices: [false, true], default: false}
 portfolio:
+  - {tables: {classes: [3, null]}, learning_rate: 0.15, min_child_weight: 0.1}
   - {}
-  - {max_depth: 3}
+  - {max_depth: 3, learning_rate: 0.12, min_child_weight: 0.1}
+  - {max_depth: 8, colsample_bytree: 0.5, arithmetic: 8, target_encoding: true, unskew_target: true}

@@ -1,4 +1,4 @@
-"""Ridge regression with a Laplace kernel: smooth where trees are steps, so it blends well with them."""
+"""Ridge regression with a kernel: smooth where trees are steps, so it blends well with them."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -28,15 +28,16 @@ class _Expert:
     points: np.ndarray  # (n_rows, n_axes)
     coefficients: np.ndarray  # (n_rows, n_outputs)
 
-    def predict(self, points: np.ndarray) -> np.ndarray:
+    def predict(self, points: np.ndarray, kernel: str) -> np.ndarray:
         blocks = np.split(points, range(_BLOCK_ROWS, len(points), _BLOCK_ROWS))
-        return np.vstack([_kernel(block, self.points) @ self.coefficients for block in blocks])
+        return np.vstack([_kernel(block, self.points, kernel) @ self.coefficients for block in blocks])
 
 
 @dataclass(frozen=True)
 class KernelRidge(Model):
     """One exact fit on a small table. A larger one is cut into regions, which keeps the cost linear."""
 
+    kernel: str
     embedding: Embedding
     centres: np.ndarray  # (n_experts, n_axes)
     experts: list[_Expert]
@@ -66,7 +67,7 @@ class KernelRidge(Model):
             experts.append(expert)
             held_out[near[home[near] == i]] = outputs[home[near] == i]
         slope, intercept = _calibrate(held_out, targets, rows) if n_classes else (np.ones(1), mean)
-        model = cls(embedding, centres, experts, slope, intercept, n_classes)
+        model = cls(params["kernel"], embedding, centres, experts, slope, intercept, n_classes)
         watch.step(lambda: model.predict(np.asarray(training.valid_x)))
         return model
 
@@ -75,7 +76,7 @@ class KernelRidge(Model):
         home = _squared_distances(points, self.centres).argmin(axis=1)
         outputs = np.empty((len(x), len(self.intercept)))
         for i in np.unique(home):
-            outputs[home == i] = self.experts[i].predict(points[home == i])
+            outputs[home == i] = self.experts[i].predict(points[home == i], self.kernel)
         return from_scores(self.slope * outputs + self.intercept, self.n_classes)
 
     def state(self) -> State:
@@ -87,7 +88,15 @@ class KernelRidge(Model):
     def restore(cls, state: State, shape: Shape, params: Params) -> Self:
         embedding = Embedding.restore(part("embedding", state))
         experts = [_Expert(**expert) for expert in unlisted(part("experts", state))]
-        return cls(embedding, state["centres"], experts, state["slope"], state["intercept"], shape.n_classes)
+        return cls(
+            params["kernel"],
+            embedding,
+            state["centres"],
+            experts,
+            state["slope"],
+            state["intercept"],
+            shape.n_classes,
+        )
 
     @classmethod
     def shorten(cls, params: Params, share: float) -> Params | None:
@@ -132,16 +141,20 @@ def _squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.abs(squares, out=squares)  # rounding can take a zero below 0
 
 
-def _kernel(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    values = _squared_distances(a, b)
-    return np.exp(np.negative(np.sqrt(values, out=values), out=values), out=values)
+def _kernel(a: np.ndarray, b: np.ndarray, kind: str) -> np.ndarray:
+    """Laplace's exp(-d), or the smoother (1 + d) exp(-d) of Matérn."""
+    distances = np.sqrt(_squared_distances(a, b))
+    values = np.exp(-distances)
+    if kind == "matern":
+        values *= np.add(distances, 1, out=distances)
+    return values
 
 
 def _solve(
     points: np.ndarray, targets: np.ndarray, rows: Rows, training: Training
 ) -> tuple[_Expert, np.ndarray]:
     """The expert and, for classes, its output for each row had it not seen that row or its group."""
-    system = _kernel(points, points)
+    system = _kernel(points, points, training.params["kernel"])
     system[np.diag_indices(len(points))] = 1 + training.params["ridge"] / (
         1 if rows.weight is None else rows.weight
     )

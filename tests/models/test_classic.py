@@ -67,7 +67,7 @@ def test_linear_reaches_scikit_learns_optimum(n_classes):
 def test_kernel_ridge_solves_the_textbook_system():
     x, new = numbers(150, 0), numbers(20, 1)
     y = np.sin(x[:, 0]).astype(float)
-    model = fit("kernel_ridge", Rows(x, y), 0, ridge=0.1)
+    model = fit("kernel_ridge", Rows(x, y), 0, ridge=0.1, kernel="laplace")
     points, queries = model.embedding.transform(x), model.embedding.transform(new)
     coefficients = np.linalg.solve(np.exp(-cdist(points, points)) + 0.1 * np.eye(150), y - y.mean())
     np.testing.assert_allclose(
