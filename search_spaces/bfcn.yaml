@@ -11,12 +11,12 @@ params:
   # Inputs
   scaling: {choices: [quantile, robust], default: quantile, allowed: [quantile, robust, standard]}
   embedding:
-    choices: [cosine, ple_residual, none]
-    default: cosine
+    choices: [ple_residual, pbld, cosine, none]
+    default: ple_residual
     allowed: [none, ple, ple_residual, linear_relu, periodic, periodic_linear, periodic_lite, cosine, pbld]
   embedding_width: {choices: [4, 8, 16], default: 8}
-  bins: {low: 2, high: 256, log: true, default: 48, when: {embedding: [ple, ple_residual]}}
-  binning: {choices: [quantile, target], default: quantile, when: {embedding: [ple, ple_residual]}}
+  bins: {low: 2, high: 256, log: true, default: 96, when: {embedding: [ple, ple_residual]}}
+  binning: {choices: [target, quantile], default: target, when: {embedding: [ple, ple_residual]}}
   bin_rows: {low: 1, high: 128, log: true, default: 8, when: {binning: [target]}}
   # the least gain of a cut, in multiples of what one gains by chance
   bin_gain: {low: 1.0, high: 20.0, log: true, default: 7.0, when: {binning: [target]}}
@@ -30,10 +30,10 @@ params:
   category_width: 8
   max_inputs: 512  # embeddings narrow to stay near this many values a row
   # Training
-  epochs: {low: 8, high: 120, log: true, default: 30}
-  learning_rate: {low: 0.0005, high: 0.02, log: true, default: 0.004}
-  embedding_rate: {low: 0.3, high: 10.0, log: true, default: 1.0}  # times the learning rate
-  weight_decay: {low: 0.001, high: 1.0, log: true, default: 0.05}
+  epochs: {low: 6, high: 120, log: true, default: 16}
+  learning_rate: {low: 0.0005, high: 0.02, log: true, default: 0.006}
+  embedding_rate: {low: 0.3, high: 10.0, log: true, default: 3.0}  # times the learning rate
+  weight_decay: {low: 0.01, high: 3.0, log: true, default: 0.3}
   patience: 0.3  # a share of the epochs; 0 keeps the last epoch
   epoch_share: 1.0  # the share of the rows that an epoch sees
   batch_size: 0  # 0 chooses it from the rows and epochs

@@ -10,12 +10,12 @@ params:
   # Inputs
   scaling: {choices: [quantile, robust], default: quantile, allowed: [quantile, robust, standard]}
   embedding:
-    choices: [cosine, ple_residual, none]
-    default: cosine
+    choices: [ple_residual, pbld, cosine, none]
+    default: ple_residual
     allowed: [none, ple, ple_residual, linear_relu, periodic, periodic_linear, periodic_lite, cosine, pbld]
   embedding_width: {choices: [4, 8, 16], default: 8}
-  bins: {low: 2, high: 256, log: true, default: 48, when: {embedding: [ple, ple_residual]}}
-  binning: {choices: [quantile, target], default: quantile, when: {embedding: [ple, ple_residual]}}
+  bins: {low: 2, high: 256, log: true, default: 96, when: {embedding: [ple, ple_residual]}}
+  binning: {choices: [target, quantile], default: target, when: {embedding: [ple, ple_residual]}}
   bin_rows: {low: 1, high: 128, log: true, default: 8, when: {binning: [target]}}
   # the least gain of a cut, in multiples of what one gains by chance
   bin_gain: {low: 1.0, high: 20.0, log: true, default: 7.0, when: {binning: [target]}}
@@ -30,9 +30,9 @@ params:
   max_inputs: 512  # embeddings narrow to stay near this many values a row
   # Training
   epochs: {low: 3, high: 50, log: true, default: 12}  # of each stage
-  learning_rate: {low: 0.0005, high: 0.02, log: true, default: 0.004}
-  embedding_rate: {low: 0.3, high: 10.0, log: true, default: 1.0}  # times the learning rate
-  weight_decay: {low: 0.001, high: 1.0, log: true, default: 0.05}
+  learning_rate: {low: 0.0005, high: 0.02, log: true, default: 0.006}
+  embedding_rate: {low: 0.3, high: 10.0, log: true, default: 3.0}  # times the learning rate
+  weight_decay: {low: 0.01, high: 3.0, log: true, default: 0.3}
   epoch_share: 1.0  # the share of the rows that an epoch sees
   batch_size: 0  # 0 chooses it from the rows and epochs
   optimizer: {default: adamw, allowed: [adamw, qhadam]}

@@ -3,7 +3,7 @@ params:
   # Layers
   trees: {low: 32, high: 512, log: true, default: 128}  # in all layers together
   layers: {low: 1, high: 3, default: 1}
-  depth: {low: 3, high: 7, default: 5}
+  depth: {low: 3, high: 8, default: 6}
   extra_dim: {low: 0, high: 2, default: 0}  # outputs of a tree that only later layers read
   dropout: {low: 0.0, high: 0.3, default: 0.0}
   alpha: 1.5
@@ -16,14 +16,14 @@ params:
     choices: [ple, ple_residual, periodic, linear_relu]
     default: ple
     allowed: [none, ple, ple_residual, linear_relu, periodic, periodic_linear, periodic_lite, cosine, pbld]
-  embedding_width: {choices: [4, 8, 16], default: 8}
-  bins: {low: 2, high: 256, log: true, default: 48, when: {embedding: [ple, ple_residual]}}
-  binning: {choices: [quantile, target], default: quantile, when: {embedding: [ple, ple_residual]}}
+  embedding_width: {choices: [4, 8, 16, 32], default: 16}
+  bins: {low: 2, high: 256, log: true, default: 128, when: {embedding: [ple, ple_residual]}}
+  binning: {choices: [target, quantile], default: target, when: {embedding: [ple, ple_residual]}}
   bin_rows: {low: 1, high: 128, log: true, default: 8, when: {binning: [target]}}
   # the least gain of a cut, in multiples of what one gains by chance
   bin_gain: {low: 1.0, high: 20.0, log: true, default: 7.0, when: {binning: [target]}}
   # above 0, the outputs start as cosines of about this many radians a bin
-  bin_waves: {low: 0.0, high: 1.0, default: 0.0, when: {embedding: [ple, ple_residual]}}
+  bin_waves: {low: 0.0, high: 1.0, default: 0.25, when: {embedding: [ple, ple_residual]}}
   sigma:
     {low: 0.02, high: 5.0, log: true, default: 0.3,
      when: {embedding: [periodic, periodic_linear, periodic_lite, cosine, pbld]}}
@@ -32,7 +32,7 @@ params:
   category_width: 8
   max_inputs: 512  # embeddings narrow to stay near this many values a row
   # Training
-  epochs: {low: 8, high: 120, log: true, default: 30}
+  epochs: {low: 8, high: 100, log: true, default: 20}
   learning_rate: {low: 0.005, high: 0.1, log: true, default: 0.03}
   embedding_rate: {low: 0.03, high: 3.0, log: true, default: 0.3}  # times the learning rate
   weight_decay: {low: 0.0001, high: 0.3, log: true, default: 0.001}
@@ -45,7 +45,7 @@ params:
   schedule: {default: one_cycle, allowed: [one_cycle, four_cycles, flat_cosine, constant]}
   averaging: {default: moving, allowed: [moving, checkpoints, none]}
   precision: {default: auto, allowed: [auto, float32]}
-  leaf_rate: {low: 1.0, high: 30.0, log: true, default: 5.0}  # times the learning rate
+  leaf_rate: {low: 1.0, high: 40.0, log: true, default: 10.0}  # times the learning rate
   selection_rate: {low: 0.3, high: 5.0, log: true, default: 1.0}  # times the learning rate
 portfolio:
   - {}

@@ -15,8 +15,8 @@ params:
     default: pbld
     allowed: [none, ple, ple_residual, linear_relu, periodic, periodic_linear, periodic_lite, cosine, pbld]
   embedding_width: 4
-  bins: {low: 2, high: 256, log: true, default: 48, when: {embedding: [ple, ple_residual]}}
-  binning: {choices: [quantile, target], default: quantile, when: {embedding: [ple, ple_residual]}}
+  bins: {low: 2, high: 256, log: true, default: 96, when: {embedding: [ple, ple_residual]}}
+  binning: {choices: [target, quantile], default: target, when: {embedding: [ple, ple_residual]}}
   bin_rows: {low: 1, high: 128, log: true, default: 8, when: {binning: [target]}}
   # the least gain of a cut, in multiples of what one gains by chance
   bin_gain: {low: 1.0, high: 20.0, log: true, default: 7.0, when: {binning: [target]}}
@@ -30,7 +30,7 @@ params:
   category_width: 8
   max_inputs: 512  # embeddings narrow to stay near this many values a row
   # Training
-  epochs: {low: 8, high: 120, log: true, default: 30}
+  epochs: {low: 6, high: 120, log: true, default: 16}
   learning_rate: {low: 0.01, high: 0.2, log: true, default: 0.04}  # five times this for regression
   weight_decay: {choices: [0.0, 0.02], default: 0.02}
   patience: 1.0  # a share of the epochs; 0 keeps the last epoch

@@ -34,6 +34,7 @@ class BFCN(Network):
         if self.params["exit_ratio"] and self.shape.n_classes:  # a regression has no confidence to go by
             sample = examples.x[:: max(1, len(examples.x) // _CALIBRATION_ROWS)]
             self.exits.calibrate(self.features(sample), self.params["exit_ratio"])
+            watch.best_prediction = None  # it came from the last exit
 
     def outputs(self, x: Tensor) -> Tensor:
         if self.exits.thresholds.isfinite().any():

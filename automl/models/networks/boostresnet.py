@@ -5,6 +5,7 @@ of the score from stage to stage are the weak learners, and their sum is the las
 """
 
 import math
+from collections.abc import Callable, Iterator
 from copy import deepcopy
 from itertools import pairwise
 
@@ -22,6 +23,7 @@ from automl.nn import ResidualBlock
 _TANGENT_FROM = 10.0
 _WEAK_STAGES = 2  # in a row end the growth
 _FINE_TUNING_RATE = 0.1
+_MAX_CACHED = 2**26  # values
 
 
 def exponential_losses(scores: Tensor, y: Tensor) -> Tensor:
@@ -46,14 +48,16 @@ def has_lost_its_edge(losses: list[float], min_edge: float) -> bool:
 
 
 class _Stage(Learner):
-    """The layers that one stage trains."""
+    """The newest block and the head. They read `below(x)`, which they cannot change."""
 
-    def __init__(self, network: "BoostResNet", rate: float) -> None:
+    def __init__(self, network: "BoostResNet", below: Callable[[Tensor], Tensor]) -> None:
         super().__init__()
-        self.layers, self._rate = nn.Sequential(network.blocks[-1], network.head), rate
-        self._losses = network.losses
+        self.layers = nn.Sequential(network.blocks[-1], network.head)
+        self._below, self._losses, self._rate = below, network.losses, network.params["stage_rate"]
 
-    def forward(self, h: Tensor) -> Tensor:
+    def forward(self, x: Tensor) -> Tensor:
+        with torch.no_grad():
+            h = self._below(x)
         return self.layers(h)
 
     def losses(self, scores: Tensor, y: Tensor) -> Tensor:
@@ -76,7 +80,7 @@ class BoostResNet(Network):
         self._grow()
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.head(self._hidden(x))
+        return self.head(self.blocks(self.stem(self.features(x))))
 
     def losses(self, scores: Tensor, y: Tensor) -> Tensor:
         return exponential_losses(scores, y) if self._is_exponential else task_losses(scores, y)
@@ -88,31 +92,33 @@ class BoostResNet(Network):
         params, losses = self.params, []
         tuning_seed = int(torch.randint(2**31, ()))  # drawn now, so that discarded stages leave no trace
         watch.begin(patience=params["stages"], checkpoints=checkpoints(params["stages"]))
-        self._train(self, examples, params, watch)  # the first stage also trains the layers below its block
-        hidden = None
-        while True:
+        for stage, seen in self._stages(examples, watch):
+            self._train(stage, seen, params, watch)
             going = watch.step(lambda: self.predict_inputs(valid_x))
             if watch.improved:
                 best = deepcopy(self.state_dict())
             losses += [] if watch.loss is None else [watch.loss]
             if not going or has_lost_its_edge(losses, params["min_edge"]):
                 break
-            hidden = (
-                in_batches(self._hidden, examples.x)
-                if hidden is None
-                else in_batches(self.blocks[-1], hidden)
-            )
-            self._grow()
-            self._train(_Stage(self, params["stage_rate"]), examples._replace(x=hidden), params, watch)
         self.load(best)
         if params["fine_tune"]:
+            gently = params | {"learning_rate": params["learning_rate"] * _FINE_TUNING_RATE}
             with seeded(tuning_seed, examples.x.device):
-                self._train(
-                    self,
-                    examples,
-                    params | {"learning_rate": params["learning_rate"] * _FINE_TUNING_RATE},
-                    watch,
-                )
+                self._train(self, examples, gently, watch)
+            watch.best_prediction = None  # it came before the tuning
+
+    def _stages(self, examples: Examples, watch: Watch) -> Iterator[tuple[Learner, Examples]]:
+        """What each stage trains, and on what. Frozen blocks run once, if their output fits in memory."""
+        yield self, examples  # the first stage also trains the layers below its block
+        h, newly_frozen = examples.x, nn.Sequential(self.features, self.stem, self.blocks[0])
+        while True:
+            self._grow()
+            if len(h) * self.params["width"] > _MAX_CACHED:
+                yield _Stage(self, lambda x: self.blocks[:-1](self.stem(self.features(x)))), examples
+                continue
+            h = in_batches(newly_frozen, h, watch.check_deadline)
+            yield _Stage(self, lambda h: h), examples._replace(x=h)
+            newly_frozen = self.blocks[-1:]
 
     def load(self, weights: dict[str, Tensor]) -> None:
         n_blocks = len({name.split(".")[1] for name in weights if name.startswith("blocks.")})
@@ -124,9 +130,6 @@ class BoostResNet(Network):
     def _grow(self) -> None:
         block = ResidualBlock(self.params["width"], dropout=self.params["dropout"])
         self.blocks.append(block.to(self.head.weight.device).eval())
-
-    def _hidden(self, x: Tensor) -> Tensor:
-        return self.blocks(self.stem(self.features(x)))
 
     @staticmethod
     def _train(learner: Learner, examples: Examples, params: Params, watch: Watch) -> None:

@@ -1,5 +1,6 @@
 """From encoded rows to the one float32 matrix that a network reads: numbers, then flags, then codes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Self
@@ -12,6 +13,7 @@ from automl.models.contract import State
 
 MAX_LEVELS = 4096  # per column; a table's gradient is dense, so its size is paid at every step
 _STATISTICS_ROWS = 100_000
+_BLOCK_ROWS = 8192  # columns are read one at a time, so a block should fit the cache
 _MAX_KNOTS = 256
 _MAX_DEVIATIONS = 20
 
@@ -119,9 +121,17 @@ class InputStage:
         state |= {"medians": medians, "midpoints": midpoints} | _pack("scales", scales, leading=(2,))
         return cls(state | _pack("levels", [levels[column] for column in categories]), scaling)
 
-    def __call__(self, x: np.ndarray) -> torch.Tensor:
-        layout, state = self.layout, self.state
+    def __call__(self, x: np.ndarray, pause: Callable[[], None] = lambda: None) -> torch.Tensor:
+        """The network's input for the rows `x`. `pause` is called often, and may raise."""
+        layout = self.layout
         out = np.zeros((len(x), layout.n_numbers + layout.n_flags + len(layout.n_levels)), np.float32)
+        for start in range(0, len(x), _BLOCK_ROWS):
+            pause()
+            self._write(x[start : start + _BLOCK_ROWS], out[start : start + _BLOCK_ROWS])
+        return torch.from_numpy(out)
+
+    def _write(self, x: np.ndarray, out: np.ndarray) -> None:
+        state = self.state
         targets = iter(out.T)
         for column, fitted in zip(state["numbers"], self._scales, strict=True):
             next(targets)[:] = _scale(self._filled(x, column), fitted, self._scaling)
@@ -132,7 +142,6 @@ class InputStage:
         for column, kept in zip(state["categories"], self._levels, strict=True):
             place = np.searchsorted(kept, x[:, column]).clip(max=len(kept) - 1)
             next(targets)[:] = np.where(kept[place] == x[:, column], place + 1, 0)
-        return torch.from_numpy(out)
 
     def _filled(self, x: np.ndarray, column: int) -> np.ndarray:
         values = x[:, column].astype(np.float64)

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from automl.data.rows import Rows, Shape
+from automl.data.states import nested, part
 from automl.models.contract import Model, Params, State, Training
 from automl.models.networks.devices import choose_device, seeded, training_state
 from automl.models.networks.features import Features
@@ -18,21 +19,36 @@ from automl.models.networks.trainer import Trainer
 from automl.models.watch import Watch
 
 _START_ROWS = 32_768  # for bins and other data-aware starts
-_ENCODED_ROWS, _SCORED_ROWS = 65_536, 512  # at a time
+_PREDICTED_ROWS, _SCORED_ROWS = 65_536, 512  # at a time
 _CHECKPOINT_SHARES = (0.25, 0.5, 0.75)
 _MOST_LOOKS = 16  # at the validation rows, unless the patience calls for more
 _FEWEST_EPOCHS = 4  # below this, epochs get shorter rather than fewer
 _SMALLEST_EPOCH = 1e-6
 
 
-def in_batches(function: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
-    """`function(x)` without gradients, in bounded memory."""
+def in_batches(
+    function: Callable[[Tensor], Tensor], x: Tensor, pause: Callable[[], None] = lambda: None
+) -> Tensor:
+    """`function(x)` without gradients, in bounded memory. `pause` is called often, and may raise."""
+    results = []
     with torch.no_grad():
-        return torch.cat([function(batch) for batch in x.split(_SCORED_ROWS)])
+        for batch in x.split(_SCORED_ROWS):
+            pause()
+            results.append(function(batch))
+    return torch.cat(results)
 
 
 def checkpoints(steps: int) -> list[int]:
     return sorted({max(1, round(share * steps)) for share in _CHECKPOINT_SHARES})
+
+
+def _rows_in_reach(rows: Rows, params: Params, random: np.random.Generator) -> tuple[Rows, Params]:
+    """If all the epochs are less than one pass, only that many rows need encoding."""
+    n_rows = max(_START_ROWS, math.ceil(len(rows) * params["epochs"] * params["epoch_share"]))
+    if n_rows >= len(rows):
+        return rows, params
+    chosen = np.sort(random.choice(len(rows), n_rows, replace=False))
+    return rows.take(chosen), params | {"epoch_share": params["epoch_share"] * len(rows) / n_rows}
 
 
 class Network(Learner, Model):
@@ -99,9 +115,9 @@ class Network(Learner, Model):
         device, random = choose_device(training.device), np.random.default_rng(training.seed)
         with training_state(), seeded(training.seed, device):
             inputs = InputStage.fit(training.rows.x, training.shape, training.params["scaling"], random)
-            rows, params = cls._rows_in_reach(training.rows, training.params, random)
+            rows, params = _rows_in_reach(training.rows, training.params, random)
             network = cls(inputs, training.shape, params).eval()
-            examples = network.examples(rows)
+            examples = network.examples(rows, training.watch.check_deadline)
             sample = examples.take(torch.randperm(len(rows))[:_START_ROWS])
             with torch.no_grad():
                 network.features.start(sample)
@@ -110,28 +126,13 @@ class Network(Learner, Model):
             network.to(device).learn(examples.map(lambda tensor: tensor.to(device)), valid_x, training.watch)
         return cls.restore(network.cpu().state(), training.shape, training.params)  # exactly what is saved
 
-    @classmethod
-    def _rows_in_reach(cls, rows: Rows, params: Params, random: np.random.Generator) -> tuple[Rows, Params]:
-        """If the whole fit is less than one pass, only that many rows need encoding."""
-        n_rows = max(_START_ROWS, math.ceil(len(rows) * params[cls.length] * cls._passes_a_step(params)))
-        if n_rows >= len(rows):
-            return rows, params
-        share = params["epoch_share"] * len(rows) / n_rows
-        return rows.take(np.sort(random.choice(len(rows), n_rows, replace=False))), params | {
-            "epoch_share": share
-        }
-
-    @classmethod
-    def _passes_a_step(cls, params: Params) -> float:
-        return params["epoch_share"] * (1 if cls.length == "epochs" else params["epochs"])
-
-    def examples(self, rows: Rows) -> Examples:
+    def examples(self, rows: Rows, pause: Callable[[], None] = lambda: None) -> Examples:
         y = torch.tensor(rows.y, dtype=torch.int64 if self.shape.n_classes else torch.float32)
         weight = None if rows.weight is None else torch.tensor(rows.weight / rows.weight.mean()).float()
-        return Examples(self.inputs(rows.x), y, weight)
+        return Examples(self.inputs(rows.x, pause), y, weight)
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        chunks = np.split(x, range(_ENCODED_ROWS, len(x), _ENCODED_ROWS))
+        chunks = np.split(x, range(_PREDICTED_ROWS, len(x), _PREDICTED_ROWS))
         return np.concatenate([self.predict_inputs(self.inputs(chunk)) for chunk in chunks])
 
     def predict_inputs(self, x: Tensor | None) -> np.ndarray:
@@ -147,20 +148,15 @@ class Network(Learner, Model):
         return out if out.ndim == 1 else (out + 1e-12) / (out + 1e-12).sum(1, keepdims=True)
 
     def state(self) -> State:
-        arrays = {name: tensor.numpy() for name, tensor in self.state_dict().items()}
-        arrays |= {f"inputs.{name}": array for name, array in self.inputs.state.items()}
+        weights = {name: tensor.numpy() for name, tensor in self.state_dict().items()}
+        arrays = nested("weights", weights) | nested("inputs", self.inputs.state)
         return {name: np.array(array, order="C") for name, array in arrays.items()}
 
     @classmethod
     def restore(cls, state: State, shape: Shape, params: Params) -> Self:
-        own = {
-            name.removeprefix("inputs."): array for name, array in state.items() if name.startswith("inputs.")
-        }
         with seeded(0):
-            network = cls(InputStage(own, params["scaling"]), shape, params)
-            network.load(
-                {name: torch.tensor(a) for name, a in state.items() if not name.startswith("inputs.")}
-            )
+            network = cls(InputStage(part("inputs", state), params["scaling"]), shape, params)
+            network.load({name: torch.tensor(array) for name, array in part("weights", state).items()})
         return network.eval()
 
     def load(self, weights: dict[str, Tensor]) -> None:

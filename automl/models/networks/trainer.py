@@ -21,10 +21,10 @@ _SMALLEST_BATCH, _LARGEST_BATCH = 32, 1024
 def batch_size(n_rows: int, epochs: float) -> int:
     """A power of two that grows with the root of the rows to be seen, so that short fits get enough steps.
 
-    >>> batch_size(800, 40), batch_size(16_000, 30), batch_size(250_000, 30)
+    >>> batch_size(800, 40), batch_size(16_000, 20), batch_size(250_000, 30)
     (64, 256, 1024)
     """
-    wanted = min(math.sqrt(n_rows * epochs) / 3, n_rows / 8)
+    wanted = min(math.sqrt(n_rows * epochs) / 2, n_rows / 8)
     return min(max(2 ** round(math.log2(max(wanted, 1))), _SMALLEST_BATCH), _LARGEST_BATCH)
 
 
@@ -56,9 +56,9 @@ class Trainer:
         self._bfloat16 = params["precision"] == "auto" and device.type == "cpu" and has_fast_bfloat16()
         self._optimizer = Optimizer(learner, params)
         self._average = AVERAGES[params["averaging"]](self._optimizer.values)
-        self.step: Callable[[Tensor], None] = self.learn
+        self.replayed: ReplayedStep | None = None
         if device.type == "cuda":
-            self.step = ReplayedStep(self.learn, torch.zeros(size, dtype=torch.int64, device=device))
+            self.replayed = ReplayedStep(self.learn, torch.zeros(size, dtype=torch.int64, device=device))
 
     def learn(self, rows: Tensor) -> None:
         """One update from these rows, at the rate last set."""
@@ -72,7 +72,7 @@ class Trainer:
             rate = self._peak_rate * self._schedule(progress)
             self._optimizer.set_rate(rate)
             self._learner.anneal(progress, rate)
-            self.step(next(self._batches))
+            (self.replayed or self.learn)(next(self._batches))
             self._done += 1
             self._average.update(self._done)
             tick(step / self._epoch_steps)

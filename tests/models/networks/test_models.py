@@ -8,6 +8,7 @@ from torch.testing import assert_close
 
 from automl.data.rows import Rows, Shape
 from automl.models.contract import Training
+from automl.models.networks import boostresnet
 from automl.models.networks.boostresnet import BoostResNet, edge, exponential_losses
 from automl.models.networks.learner import task_losses
 from automl.models.networks.trainer import Trainer
@@ -153,7 +154,7 @@ def test_boosting_stages_freeze_earlier_blocks_and_bound_the_error(n_classes, fi
     grown = [fit("boostresnet", rows, shape, stages=stages, **options) for stages in (1, 2, 3)]
     last, examples = grown[-1].state(), grown[-1].examples(rows)
     for name, array in grown[1].state().items():
-        assert np.array_equal(array, last[name]) != name.startswith("head")
+        assert np.array_equal(array, last[name]) != name.startswith("weights.head")
     scores = [model(examples.x).detach() for model in grown]
     losses = [exponential_losses(own, examples.y).mean() for own in scores]
     assert n_classes - 1 > losses[0] > losses[2] >= np.mean(grown[-1].predict(rows.x).argmax(1) != rows.y)
@@ -177,6 +178,22 @@ def test_growth_ends_after_two_weak_stages_and_is_cut_back_to_the_best(fine_tune
     assert (watch.done, watch.best_step, len(model.blocks)) == (5, 4, 4)
     final = fit("boostresnet", rows, shape, watch=Watch(4), **options)
     np.testing.assert_array_equal(final.predict(rows.x), model.predict(rows.x))
+
+
+def test_frozen_blocks_that_are_too_large_to_cache_give_the_same_model(fit, table, monkeypatch):
+    (rows, shape), options = table(), {"stages": 3, "epochs": 1, "precision": "float32"}
+    cached = fit("boostresnet", rows, shape, **options).predict(rows.x)
+    monkeypatch.setattr(boostresnet, "_MAX_CACHED", 0)
+    np.testing.assert_allclose(fit("boostresnet", rows, shape, **options).predict(rows.x), cached, atol=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "option"), [("bfcn", {"exit_ratio": 1.0}), ("boostresnet", {"fine_tune": True}), ("mlp", {})]
+)
+def test_the_watch_keeps_no_prediction_that_the_final_model_would_not_make(name, option, fit, table):
+    (rows, shape), watch = table(), Watch(2, judged_by([2, 1]))
+    prediction = fit(name, rows, shape, watch=watch, valid_x=rows.x, **option).predict(rows.x)
+    assert watch.best_prediction is None or np.allclose(watch.best_prediction, prediction, atol=1e-6)
 
 
 def test_boostresnet_shortens_its_stages_and_keeps_their_number(config):

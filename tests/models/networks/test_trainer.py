@@ -189,7 +189,7 @@ class Unrecorded(ReplayedStep):
 def test_a_replayed_step_trains_as_a_plain_one(fresh, table):
     network, examples = fresh("node_ple", *table(), batch_size=50, trees=8)
     trainers = [Trainer(own, examples, network.params) for own in (network, deepcopy(network))]
-    trainers[1].step = Unrecorded(trainers[1].learn, torch.zeros(50, dtype=torch.int64))
+    trainers[1].replayed = Unrecorded(trainers[1].learn, torch.zeros(50, dtype=torch.int64))
     for trainer in trainers:
         with seeded(0):
             for _ in range(3):
