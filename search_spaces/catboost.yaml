@@ -1,18 +1,17 @@
 summary: Boosted symmetric trees with ordered target statistics for categories
 params:
   rounds: 1000
-  learning_rate: {low: 0.05, high: 0.25, log: true, default: 0.12}
+  learning_rate: {low: 0.06, high: 0.25, log: true, default: 0.12}
   depth: {low: 3, high: 8, default: 6}
   l2_leaf_reg: {low: 0.1, high: 30.0, log: true, default: 3.0}
   random_strength: {low: 0.05, high: 3.0, log: true, default: 1.0}
   subsample: {low: 0.6, high: 1.0, default: 0.8}
   rsm: {low: 0.3, high: 1.0, default: 0.7}
   border_count: 254
-  one_hot_max_size: {choices: [16, 64], default: 64}
+  one_hot_max_size: 64
   max_ctr_complexity: 1
   leaf_estimation_iterations: 1
-  arithmetic: {choices: [0, 8, 24], default: 0}
-  neighbours: {choices: [false, true], default: false}
+  arithmetic: {choices: [0, 8], default: 0}
   unskew_target: {choices: [false, true], default: false}
 portfolio:
   - {tables: {classes: [3, null]}, learning_rate: 0.2, depth: 5, rsm: 0.3}

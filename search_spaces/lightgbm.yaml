@@ -26,12 +26,15 @@ portfolio:
   - {tables: {rows: [150000, null]}, num_leaves: 600, learning_rate: 0.15, feature_fraction: 0.8,
      bagging_fraction: 1.0}
   - {tables: {rows: [0, 149999], classes: [3, null]}, learning_rate: 0.1, lambda_l2: 0.001, feature_fraction: 0.5}
-  - {tables: {classes: [0, 2]}}
+  - {tables: {rows: [0, 149999], classes: [0, 2]}}
   # Then the one that most often adds to it.
+  - {tables: {rows: [150000, null]}, num_leaves: 600, learning_rate: 0.15, feature_fraction: 0.8,
+     bagging_fraction: 1.0, arithmetic: 8}
+  - {tables: {rows: [150000, null]}, learning_rate: 0.1}
   - {tables: {rows: [10000, null], categorical: [5, null]}, target_encoding: true, crosses: 40, extra_trees: true,
      feature_fraction: 0.2}
   - {tables: {classes: [0, 0]}, neighbours: true, arithmetic: 8, unskew_target: true, feature_fraction: 0.4,
-     min_data_in_leaf: 8, learning_rate: 0.07}
+     target_encoding: true, min_data_in_leaf: 8, learning_rate: 0.07}
   - {tables: {rows: [0, 9999]}, linear_start: true, extra_trees: true, min_data_in_leaf: 4, learning_rate: 0.07}
   - {tables: {classes: [0, 10]}, arithmetic: 24, unskew_target: true, feature_fraction: 0.25}
   - {tables: {classes: [0, 10]}, target_encoding: true, unskew_target: true, num_leaves: 12, min_data_in_leaf: 4,

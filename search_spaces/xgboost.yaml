@@ -13,7 +13,6 @@ params:
   max_cat_to_onehot: {choices: [4, 16, 64], default: 16}
   target_encoding: {choices: [false, true], default: false}
   arithmetic: {choices: [0, 8, 24], default: 0}
-  neighbours: {choices: [false, true], default: false}
   unskew_target: {choices: [false, true], default: false}
 portfolio:
   - {tables: {classes: [3, null]}, learning_rate: 0.15, min_child_weight: 0.1}

@@ -73,7 +73,7 @@ class _Space:
 
         def reference(source: np.ndarray) -> _Reference:
             totals = fold.totals(ids, len(points), source)
-            seen = totals[:, 0] > 0
+            seen = totals[:, 0] > 1e-20  # a smaller weight would vanish in single precision
             return _Reference(points[seen], totals[seen].astype(np.float32))
 
         columns = fold.cross_fitted(
