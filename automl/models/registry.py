@@ -24,11 +24,18 @@ MODELS = {
 # The order in which an automatic run first tries models. A repeat takes the next portfolio entry.
 OPENING = (
     "lightgbm",
+    "mlp",
+    "lightgbm",
+    "kernel_ridge",
     "lightgbm",
     "linear",
-    "catboost",
+    "mlp",
+    "lightgbm",
     "xgboost",
+    "node_ple",
+    "catboost",
     "extra_trees",
+    "tabm",
 )
 
 

@@ -19,8 +19,6 @@ def serve() -> None:
     messages: SimpleQueue[tuple[str, bytes]] = SimpleQueue()
     threading.Thread(target=_listen, args=(inbox, messages), daemon=True).start()
 
-    from automl.models.registry import model_class
-
     workload = None
     while True:
         verb, blob = messages.get()
@@ -29,13 +27,25 @@ def serve() -> None:
         if verb == "path":
             sys.path[:] = content
         elif verb == "import":
-            with suppress(Exception):  # the model's first job reports it
-                model_class(content)
+            _import(content)
         elif verb == "workload":
             workload = content
         elif workload is not None:
+            _import(content.model)
             pickle.dump(workload.run(content), outbox)
             outbox.flush()
+
+
+def _import(model: str) -> None:
+    """LightGBM and XGBoost spend a second importing scikit-learn and pandas, for wrappers we never use."""
+    from automl.models.registry import model_class
+
+    hidden = {"sklearn", "pandas"} - sys.modules.keys() if model in ("lightgbm", "xgboost") else set()
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    with suppress(Exception):  # the job reports it
+        model_class(model)
+    for name in hidden:
+        del sys.modules[name]
 
 
 def _listen(inbox: BinaryIO, messages: SimpleQueue[tuple[str, bytes]]) -> None:
