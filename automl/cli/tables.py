@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -12,7 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from automl.cli.output import printable
-from automl.results.grids import Grid, as_markdown
+from automl.results.grids import Grid
 from automl.results.leaderboard import BASELINE, ENSEMBLE
 
 _LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
@@ -30,7 +31,12 @@ _LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
 
 def render(grid: Grid, form: str, *, to_terminal: bool) -> str:
     if form == "markdown":
-        return as_markdown(grid)
+        lines = [
+            [re.sub(r"([\\`*\[\]<>|&~$]|\b_|_\b)", r"\\\1", " ".join(cell.split())) for cell in line]
+            for line in (grid.header, *grid.rows)
+        ]
+        lines.insert(1, [":--", *["--:"] * (len(grid.header) - 1)])
+        return "".join(f"| {' | '.join(line)} |\n" for line in lines)
     if form == "latex":
         head, *body = [
             " & ".join(cell.translate(str.maketrans(_LATEX)) for cell in line) + r" \\"

@@ -33,43 +33,43 @@ def explain(predictor: Predictor, x: np.ndarray, index: pd.Index | None = None) 
     outputs = np.zeros(len(x), int)  # which column of its estimate a row explains
     if target.task != "regression":
         outputs = predictor.codes(estimate) if target.positive is None else outputs + target.positive
-    prediction = _pick(estimate, outputs)
-    paths = _paths(len(background), len(predictor.schema.inputs))
-    starts = typical.reshape(len(background), -1)[[start for start, _ in paths]][
-        :, outputs
-    ]  # (n_paths, n_rows)
-    values = np.zeros((len(x), len(predictor.schema.inputs)))
-    size = max(_BATCH_CELLS // (values.shape[1] * x.shape[1]), 1)
-    for first in range(0, len(x), size):
-        batch = slice(first, first + size)
-        for (start, turns), base in zip(paths, starts, strict=True):
-            between = _walk(predictor, background[start], x[batch], turns, outputs[batch])
-            # Both ends are fixed, so the steps sum to their difference whatever the rounding between them.
-            steps = np.diff(np.column_stack([base[batch], between, prediction[batch]]), axis=1)
-            values[batch] += steps[:, turns] / len(paths)
+    prediction, n_columns = _pick(estimate, outputs), len(predictor.schema.inputs)
+    starts, turns = _paths(len(background), n_columns)
+    bases = typical.reshape(len(background), -1)[starts]  # (n_paths, n_outputs)
+    values = np.zeros((len(x), n_columns))
+    n_walks, size = len(x) * len(starts), max(_BATCH_CELLS // (n_columns * x.shape[1]), 1)
+    for first in range(0, n_walks, size):
+        rows, paths = np.divmod(np.arange(first, min(first + size, n_walks)), len(starts))
+        between = _walk(predictor, background[starts[paths]], x[rows], turns[paths], outputs[rows])
+        # Both ends are fixed, so the steps sum to their difference whatever the rounding between them.
+        steps = np.diff(np.column_stack([bases[paths, outputs[rows]], between, prediction[rows]]), axis=1)
+        np.add.at(values, rows, np.take_along_axis(steps, turns[paths], axis=1) / len(starts))
     return Explanation(
         contributions=pd.DataFrame(values, index=index, columns=list(predictor.schema.inputs)),
-        base=starts.mean(axis=0),
+        base=bases.mean(axis=0)[outputs],
         prediction=prediction,
         label=None if target.task == "regression" else target.decode(outputs),
     )
 
 
-def _paths(n_background: int, n_columns: int) -> list[tuple[int, np.ndarray]]:
-    """A background row and each column's turn. An order and its reverse are exact for pairs of columns."""
-    rng = np.random.default_rng(0)
+def _paths(n_background: int, n_columns: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each path: its background row, and each column's turn (n_paths, n_columns).
+
+    Every order comes with its reverse, which makes the result exact for interactions of two columns.
+    """
     n_starts = np.clip(_MOST_STEPS // (2 * n_columns), 2, n_background)
-    orders = [rng.permutation(n_columns) for _ in range(n_starts)]
-    return [(start, turns) for start, order in enumerate(orders) for turns in (order, n_columns - 1 - order)]
+    turns = np.random.default_rng(0).permuted(np.tile(np.arange(n_columns), (n_starts, 1)), axis=1)
+    return np.tile(np.arange(n_starts), 2), np.vstack([turns, n_columns - 1 - turns])
 
 
 def _walk(
     predictor: Predictor, start: np.ndarray, x: np.ndarray, turns: np.ndarray, outputs: np.ndarray
 ) -> np.ndarray:
-    """(n_rows, n_columns - 1): the predictions as one column after another takes the row's own value."""
-    n_steps = len(turns) - 1
-    is_own = turns[source_numbers(predictor.schema)] <= np.arange(n_steps)[:, None]  # (n_steps, n_encoded)
-    mixed = np.where(is_own, x[:, None], start).reshape(len(x) * n_steps, x.shape[1])
+    """(n_walks, n_columns - 1): the predictions as one column after another goes from `start` to `x`."""
+    n_steps = turns.shape[1] - 1
+    # (n_walks, n_steps, n_encoded_columns)
+    has_moved = turns[:, None, source_numbers(predictor.schema)] <= np.arange(n_steps)[:, None]
+    mixed = np.where(has_moved, x[:, None], start[:, None]).reshape(len(x) * n_steps, x.shape[1])
     return _pick(predictor.estimate_encoded(mixed), np.repeat(outputs, n_steps)).reshape(len(x), n_steps)
 
 

@@ -88,8 +88,9 @@ def line(x: Any, y: Any, color: str = BLUE, **options: Any) -> Trace:
     return {"x": x, "y": y, "mode": "lines", "line": {"color": color, "width": 2}} | options
 
 
-def dots(x: Any, y: Any, color: Any = BLUE, size: int = 8, **options: Any) -> Trace:
-    return {"x": x, "y": y, "mode": "markers", "marker": {"color": color, "size": size}} | options
+def dots(x: Any, y: Any, color: Any = BLUE, size: int = 8, opacity: float = 1, **options: Any) -> Trace:
+    marker = {"color": color, "size": size, "opacity": opacity}
+    return {"x": x, "y": y, "mode": "markers", "marker": marker} | options
 
 
 def guide(x: Any, y: Any) -> Trace:

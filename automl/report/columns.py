@@ -49,9 +49,10 @@ def _effect(effect: Effect, target: Target) -> Chart:
         outcome = axis(f"probability{subject}", tickformat=".0%", rangemode="tozero")
     title, caption = f"Effect of {effect.column}", "The mean prediction if every row had this value."
     if effect.kind in ("category", "boolean"):
-        places = list(range(len(effect.values)))
+        places = np.argsort(np.argsort(-next(iter(series.values()))))  # the highest prediction on top
+        names = [effect.values[level] for level in np.argsort(places)]
         data = [dots(y, places, colour(i), 11, name=name) for i, (name, y) in enumerate(series.items())]
-        found = rows_chart(title, caption, data, effect.values, outcome)
+        found = rows_chart(title, caption, data, names, outcome)
         found.layout["yaxis"]["showgrid"], found.layout["height"] = True, max(found.layout["height"], 220)
         return found
     data = [
@@ -67,7 +68,7 @@ def profile_grid(probe: Probe) -> Grid:
     for column in schema.columns[:_PROFILED_COLUMNS]:
         cells = x[:, schema.sources.index(column.name)]
         gaps = np.isnan(cells)
-        missing = f"{gaps.mean():.1%}" if gaps.any() else ""
+        missing = f"{gaps.mean():.1%}" if gaps.any() else "0%"
         lines.append([column.name, column.kind, missing, "" if gaps.all() else _values(column, cells[~gaps])])
     notes = [f"From a sample of {len(x):,} training rows, as the models saw them."]
     if len(schema.columns) > len(lines):

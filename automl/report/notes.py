@@ -1,5 +1,6 @@
 """The leaderboard as a note on each of a run's studies."""
 
+import textwrap
 import threading
 from pathlib import Path
 
@@ -9,9 +10,10 @@ from optuna_dashboard import get_note, save_note
 
 from automl.results.archive import Summary, read_archive
 from automl.results.folder import PREDICTOR
-from automl.results.grids import as_markdown, leaderboard_grid, markdown_text
+from automl.results.grids import leaderboard_grid
 from automl.results.verdict import verdict
 
+_WIDTH = 100
 _HEADING = "## Leaderboard\n"
 _END = "*The run rewrites the note down to here. Your own text can follow.*"
 
@@ -39,10 +41,14 @@ class Notes:
 
 
 def leaderboard_note(summary: Summary) -> str:
+    """One block of code: the dashboard sets a Markdown table too tightly, and reads no markup in a block."""
     grid = leaderboard_grid(summary.leaderboard)
-    lines = [*verdict(summary), *grid.notes, *(f"Warning: {warning}" for warning in summary.warnings)]
-    bullets = "".join(f"- {markdown_text(line)}\n" for line in lines)
-    return f"{_HEADING}\n{as_markdown(grid)}\n{bullets}\n{_END}"
+    cells = [grid.header, *grid.rows]
+    first, *widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    table = ["  ".join([line[0].ljust(first), *map(str.rjust, line[1:], widths)]).rstrip() for line in cells]
+    remarks = [*grid.notes, *verdict(summary), *(f"Warning: {warning}" for warning in summary.warnings)]
+    lines = [*table, "", *(line for remark in remarks for line in textwrap.wrap(remark, _WIDTH))]
+    return f"{_HEADING}\n" + "".join(f"    {line}\n" for line in lines) + f"\n{_END}"
 
 
 def _merged(ours: str, note: str) -> str:

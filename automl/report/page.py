@@ -19,7 +19,7 @@ from automl.report.ranking import ranking_charts
 from automl.report.templates import TEMPLATES
 from automl.results.export import as_study_file
 from automl.results.grids import leaderboard_grid, number
-from automl.results.leaderboard import BASELINE, ENSEMBLE, doubt_about
+from automl.results.leaderboard import BASELINE, ENSEMBLE, Row, doubt_about
 from automl.results.result import Result
 from automl.results.verdict import verdict
 
@@ -47,6 +47,7 @@ def build_report(result: Result) -> Report:
     score_title = f"{rows[0].metric} ({'higher' if summary.higher_is_better else 'lower'} is better)"
     charts: dict[str, list[Chart]] = {"ranking": ranking_charts(result, score_title)}
     lead, findings, scored, profile = [], verdict(summary, for_table=False), None, None
+    findings.insert(0, _make_up(rows))
     if result.evidence:
         scored = Scored.of(result.evidence)
         lead = quality_sentences(scored, target, predictor.recipe.conformal)
@@ -79,6 +80,13 @@ def build_report(result: Result) -> Report:
         as_json=_as_json,
     )
     return Report(page)
+
+
+def _make_up(rows: list[Row]) -> str:
+    members = sorted((row for row in rows if row.weight), key=lambda row: -(row.weight or 0))
+    if len(members) == 1:
+        return f"The predictor is made of {members[0].model} models alone."
+    return f"The predictor blends {', '.join(f'{row.model} ({row.weight:.0%})' for row in members)}."
 
 
 def _key_figures(result: Result) -> list[tuple[str, str]]:

@@ -11,26 +11,33 @@ from optuna.importance import PedAnovaImportanceEvaluator
 from scipy.stats import rankdata
 
 from automl.report.charts import Chart, axis, bars, chart, colour, dots, line, rows_chart
-from automl.results.grids import number
 from automl.results.leaderboard import Row
 from automl.search.budget import trials_without_gain
 from automl.search.ledger import Trial
 
-_FEWEST_TRIALS = 10  # for parameter importance
+optuna.logging.set_verbosity(optuna.logging.WARNING)
+
+_FEWEST_TRIALS = 10  # of a model, for any word on its search
+_TRIALS_FOR_TRUST = 50
 _SHOWN_MODELS, _SHOWN_PARAMETERS = 3, 8
 _BEST_SHARE = 0.25
 
 
 def search_sentence(trials: Sequence[Trial]) -> str:
-    counted = sorted((t for t in trials if t.state != "interrupted"), key=lambda trial: trial.started)
-    pruned, idle = sum(trial.state == "pruned" for trial in counted), trials_without_gain(counted)
-    seconds = sum(trial.seconds for trial in counted)
-    done = f"The search ran {len(counted):,} trials in {number(seconds)} core-seconds and pruned {pruned:,}."
-    if len(counted) < _FEWEST_TRIALS:
-        return f"{done} That is too few to tell whether more time would help."
-    if idle >= len(counted) / 2:
-        return f"{done} The last {idle:,} brought no gain, so it seems to have levelled off."
-    return f"{done} Its best score still improved in the later half, so more time may help."
+    """It judges the leading model's trials alone, since many poor ones of another say nothing of its room."""
+    counted = [trial for trial in trials if trial.state != "interrupted"]
+    leader = min(
+        (trial for trial in counted if trial.state == "complete"), key=lambda trial: trial.loss
+    ).model
+    own = [trial for trial in counted if trial.model == leader]
+    done = f"The search ran {len(counted):,} trials and pruned {sum(t.state == 'pruned' for t in counted):,}."
+    if len(own) < _FEWEST_TRIALS:
+        return (
+            f"{done} With only {len(own)} of {leader}, it is too early to say whether more time would help."
+        )
+    if (idle := trials_without_gain(own)) >= len(own) / 2:
+        return f"{done} The last {idle:,} of {leader} brought no gain, so it seems to have levelled off."
+    return f"{done} The later trials of {leader} still gained, so more time may help."
 
 
 def search_charts(trials: Sequence[Trial], rows: Sequence[Row], sign: int, score_title: str) -> list[Chart]:
@@ -80,7 +87,7 @@ def _parameters(model: str, trials: Sequence[Trial]) -> Chart | None:
             kinds[name], values[name] = CategoricalDistribution(levels), list(map(str, column))
     if len(kinds) < 2:
         return None
-    study = optuna.create_study(storage=optuna.storages.InMemoryStorage())
+    study = optuna.create_study()
     for place, trial in enumerate(judged):
         value = trial.loss if trial.state == "complete" else max(losses) + 1
         params = {name: values[name][place] for name in kinds}
@@ -90,6 +97,7 @@ def _parameters(model: str, trials: Sequence[Trial]) -> Chart | None:
         shares = list(optuna.importance.get_param_importances(study, evaluator=evaluator).items())
     names, sizes = zip(*shares[:_SHOWN_PARAMETERS], strict=True)
     caption = f"How much each parameter sets the best of {len(judged):,} trials apart from the rest."
+    caption += " So few give only a hint." if len(judged) < _TRIALS_FOR_TRUST else ""
     return rows_chart(
         f"Parameters of {model}", caption, [bars(sizes)], names, axis("share", tickformat=".0%")
     )

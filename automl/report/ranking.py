@@ -1,5 +1,6 @@
 """Figures of the leaderboard: the seeds' scores, which differences are real, and what each model costs."""
 
+import math
 from statistics import fmean
 
 from automl.report.charts import BLUE, GREY, ORANGE, Chart, axis, chart, colour, dots, rows_chart
@@ -30,7 +31,7 @@ def _seeds(rows: list[Row], score_title: str) -> Chart:
     each = dots([x for x, _ in points], [y for _, y in points], opacity=0.5, hoverinfo="x")
     means = dots([row.validation_mean for row in rows], list(range(len(rows))), hoverinfo="x")
     means["marker"] = {"symbol": "line-ns", "size": 16, "line": {"width": 3, "color": ORANGE}}
-    caption = "A dot is one retraining, scored on rows that it did not see. The bar is the mean."
+    caption = "A dot is one retraining, on rows new to it. The bar is the mean."
     return rows_chart("Each seed's score", caption, [each, means], [r.model for r in rows], axis(score_title))
 
 
@@ -69,6 +70,9 @@ def _costs(title: str, unit: str, costs: dict[str, float], rows: list[Row], scor
         for place, row in enumerate(rows)
         if row.model in costs
     ]
+    if len(data) < 2:
+        return None
     caption = "On one core: one fit of a model, and all the members of the ensemble."
-    x = axis(unit, type="log", tickformat=",.3~r", nticks=6, minorloglabels="complete")
-    return chart(title, caption, data, x, axis(score_title)) if len(data) > 1 else None
+    decades = max(costs.values()) / (min(costs.values()) or math.inf) > 100
+    x = axis(unit, type="log", tickformat=",.3~r", dtick=1 if decades else "D2", minorloglabels="complete")
+    return chart(title, caption, data, x, axis(score_title))

@@ -25,6 +25,7 @@ from automl.results.source import data_of, prepared, settings_of
 from automl.settings import Settings
 
 _BOOSTERS = ("lightgbm", "xgboost", "catboost")
+_ROWS_OF_A_CLASS = 3  # with fewer, scikit-learn's splits may leave a fit without the class
 _LINE = 100
 
 
@@ -40,7 +41,9 @@ def python_script(folder: Path, model: str | None, data: str | None) -> str:
     if _is_bare_booster(row, settings):
         table = read_table(source, settings)
         dataset = prepared(table, settings)
-        if reading := plain_reading(settings, table, dataset):
+        y = dataset.train.y
+        splits_simply = dataset.target.task == "regression" or np.bincount(y).min() >= _ROWS_OF_A_CLASS
+        if splits_simply and (reading := plain_reading(settings, table, dataset)):
             standalone = _standalone(row, settings, dataset, reading)
             return TEMPLATES.get_template("booster.py.jinja").render(context | standalone)
     study = {name: value for name, value in summary.settings.items() if name not in ("data", "predict_ms")}
@@ -120,7 +123,6 @@ def _standalone(row: Row, settings: Settings, dataset: Dataset, reading: PlainRe
         "valid_share": round(
             len(dataset.splitter.split(settings.folds or 1, 0, 0).valid) / len(dataset.train), 2
         ),
-        "stratifiable": bool(classes) and np.bincount(dataset.train.y).min() >= 2,
         "seeds": max(row.seeds, settings.folds or 1),
     }
 

@@ -1,7 +1,6 @@
 """Leaderboards as cells of text, for the terminal, the dashboard and the report to lay out."""
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -82,16 +81,6 @@ def comparison_grid(leaderboards: Mapping[str, Sequence[Row]]) -> Grid:
         ]
         lines.append([model, *scores, f"{ranks[model]:.2f}" if model in ranks else "-"])
     return Grid(["model", *leaderboards, "mean rank"], lines)
-
-
-def as_markdown(grid: Grid) -> str:
-    lines = [[markdown_text(cell) for cell in line] for line in (grid.header, *grid.rows)]
-    lines.insert(1, [":--", *["--:"] * (len(grid.header) - 1)])
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
-
-
-def markdown_text(text: str) -> str:
-    return re.sub(r"([\\`*\[\]<>|&~$]|\b_|_\b)", r"\\\1", " ".join(text.split()))
 
 
 def _search_score(row: Row, like: float | None) -> str:
