@@ -77,6 +77,7 @@ class Watch:
         self._can_cut = can_cut
         self._best_loss = math.inf
         self._first_tick: tuple[float, float] | None = None
+        self.cost_power = 1.0  # a model whose later steps cost more sets it: n steps cost n to this power
 
     def begin(self, *, patience: int | None = None, checkpoints: Sequence[int] = (), every: int = 1) -> None:
         """Say how this model is judged.
@@ -114,13 +115,13 @@ class Watch:
         """Look at the clock from inside a long step. Call it several times a second."""
         self.check_deadline()
         now = time.monotonic()
-        progress = self.done + share_of_step
+        work = (self.done + share_of_step) ** self.cost_power
         if self._first_tick is None:  # the first stretch holds set-up and warm-up, so it sets no pace
-            self._first_tick = (now, progress)
+            self._first_tick = (now, work)
             return
-        seconds, steps = now - self._first_tick[0], progress - self._first_tick[1]
-        if seconds > _PILOT_SHARE * self._allowance and steps > 0:
-            self._judge_pace(self._allowance * steps / seconds / self.steps)
+        seconds, work = now - self._first_tick[0], work - self._first_tick[1]
+        if seconds > _PILOT_SHARE * self._allowance and work > 0:
+            self._judge_pace((self._allowance * work / seconds) ** (1 / self.cost_power) / self.steps)
 
     def check_deadline(self) -> None:
         """For set-up, which must end in time but says nothing of the pace."""

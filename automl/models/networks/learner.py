@@ -19,6 +19,12 @@ class Examples(NamedTuple):
     def take(self, index: Tensor) -> "Examples":
         return self.map(lambda tensor: tensor.index_select(0, index))
 
+    def mean(self, losses: Tensor) -> Tensor:
+        """The weighted mean of these rows' losses, (rows,) or (rows, members)."""
+        if self.weight is not None:
+            losses = losses * (self.weight if losses.dim() == 1 else self.weight[:, None])
+        return losses.mean()
+
 
 class Pace(NamedTuple):
     """A parameter's learning rate and weight decay, as multiples of the configured ones."""
@@ -53,15 +59,16 @@ class Learner(nn.Module):
 
     def pace(self, name: str) -> Pace:
         """How the parameter of this name trains."""
-        return Pace(decay=0 if name.endswith(("bias", "phases")) else 1)
+        return Pace(decay=0 if name.endswith(("bias", "scales")) else 1)
 
     def anneal(self, progress: float, rate: float) -> None:
         """Called before each step with the share of the schedule done, and the step's learning rate."""
 
+    def momentum(self, progress: float) -> float:
+        """AdamW's first beta for the next step. A CUDA graph keeps the value at its recording."""
+        return 0.9
+
     def objective(self, batch: Examples, *, bfloat16: bool = False) -> Tensor:
         with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
             scores = self(batch.x)
-        losses = self.losses(scores.float(), batch.y)
-        if batch.weight is not None:
-            losses = losses * (batch.weight if losses.dim() == 1 else batch.weight[:, None])
-        return losses.mean()
+        return batch.mean(self.losses(scores.float(), batch.y))

@@ -50,6 +50,7 @@ class Optimizer:
             for own, rate, pace in zip(stretches, self._rates, sizes, strict=True)
         ]
         self._update = {"adamw": self._adamw, "qhadam": self._qhadam}[params["optimizer"]]
+        self.beta1 = learner.momentum(0)
         self._beta2, self._max_norm = params["beta2"], params["max_gradient_norm"]
 
     def set_rate(self, rate: float) -> None:
@@ -74,7 +75,7 @@ class Optimizer:
             [],
             [self._steps],
             lr=group.rate,
-            beta1=0.9,
+            beta1=self.beta1,
             beta2=self._beta2,
             weight_decay=group.decay,
             eps=_EPSILON,

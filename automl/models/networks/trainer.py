@@ -71,6 +71,7 @@ class Trainer:
             progress = (self._done + 0.5) / self._total
             rate = self._peak_rate * self._schedule(progress)
             self._optimizer.set_rate(rate)
+            self._optimizer.beta1 = self._learner.momentum(progress)
             self._learner.anneal(progress, rate)
             (self.replayed or self.learn)(next(self._batches))
             self._done += 1
