@@ -194,6 +194,10 @@ class Cells:
         suspects = texts.filter(pc.or_(pc.starts_with(texts, "0"), pc.starts_with(texts, " ")))
         return bool(matches(suspects, r"^ *0\d+ *$").any())
 
+    @property
+    def has_percent_signs(self) -> bool:
+        return self.plain_numbers is None and bool(pc.any(pc.ends_with(self.lower, "%")).as_py())
+
     def placeholders(self) -> pa.Array:
         """The cells that say, as ? and NA do, that there is no number."""
         if not self.is_text:

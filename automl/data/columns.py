@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from automl.data import text
 from automl.data.cells import Cells
-from automl.data.dates import DAY
+from automl.data.dates import DAY, SERIAL_DAYS, SPREADSHEET_1970
 from automl.data.limits import MAX_CATEGORIES
 from automl.data.names import quoted
 from automl.data.numbers import matches
@@ -49,6 +49,13 @@ def _centre(ordered: np.ndarray) -> float:
     return middle if abs(middle) > 1000 * spread > 0 else 0.0
 
 
+def _filled_in(reading: Reading, others: np.ndarray) -> Reading:
+    """With `others` in place of the unreadable cells."""
+    values, lost = reading.values.copy(), reading.unreadable
+    values[lost] = others[lost]
+    return Reading(values, lost[np.isnan(values[lost])], reading.style)
+
+
 @dataclass(frozen=True)
 class NumberColumn:
     kind: ClassVar[str] = "number"
@@ -59,9 +66,13 @@ class NumberColumn:
     is_small: bool = False  # so that 1,234 cannot mean thousands
     offset: float = 0.0
     scale: float = 1.0
+    in_percent: bool = False
+    span: tuple[float, float] | None = None  # the least and the greatest training value
 
     @classmethod
-    def fit(cls, name: str, ordered: np.ndarray, decimal: str | None, unit: str) -> "NumberColumn":
+    def fit(
+        cls, name: str, ordered: np.ndarray, decimal: str | None, unit: str, in_percent: bool
+    ) -> "NumberColumn":
         """`ordered` holds the finite training values, sorted."""
         if not len(ordered):
             return cls(name)
@@ -69,10 +80,37 @@ class NumberColumn:
         sizes = np.abs(ordered[:: len(ordered) // 64 + 1] - offset)
         size = float(np.sort(sizes[sizes > 0])[np.count_nonzero(sizes) // 2]) if sizes.any() else 1.0
         is_small = bool(max(-ordered[0], ordered[-1]) < 100)
-        return cls(name, decimal, unit, is_small, offset, 1.0 if 1e-20 < size < 1e20 else size)
+        scale, span = 1.0 if 1e-20 < size < 1e20 else size, (float(ordered[0]), float(ordered[-1]))
+        return cls(name, decimal, unit, is_small, offset, scale, in_percent, span)
 
     def read(self, cells: Cells) -> Reading:
-        return read_numbers(cells.without_unit(self.unit), self.decimal, self.is_small)
+        reading = read_numbers(cells.without_unit(self.unit), self.decimal, self.is_small)
+        if self.span is None:
+            return reading
+        low, high = self.span
+        if cells.has_percent_signs != self.in_percent:
+            self._check_percent(cells, reading.values, max(-low, high))
+        # A spreadsheet shows the same cells as 1 or TRUE, and as 45000 or a date.
+        if len(reading.unreadable) and (low, high) == (0, 1):
+            return _filled_in(reading, BooleanColumn(self.name).encode(cells).values[:, 0])
+        is_serial = SERIAL_DAYS[0] <= low and high < SERIAL_DAYS[1]
+        if is_serial and (cells.is_moment or (len(reading.unreadable) and cells.moments.readable.any())):
+            days = read_seconds(cells).values / DAY + SPREADSHEET_1970
+            return Reading(days, np.empty(0, np.int64)) if cells.is_moment else _filled_in(reading, days)
+        return reading
+
+    def _check_percent(self, cells: Cells, values: np.ndarray, largest: float) -> None:
+        """12% is 0.12, so a sign that only one of two files has may put them a hundredfold apart."""
+        sizes = np.abs(np.nan_to_num(values))
+        if not sizes.any():
+            return
+        # Ten is as far from 1 as from 100.
+        if sizes.max() > 10 * largest if self.in_percent else sizes.max() < largest / 10 > 0.2:
+            had, advice = ("a", "Add") if self.in_percent else ("no", "Remove")
+            raise UserError(
+                f"Column {quoted(cells.name)} had {had} percent sign in training, so "
+                f"{quoted(cells.cell(int(sizes.argmax())))} would be a hundredfold off. {advice} the signs."
+            )
 
     def encode(self, cells: Cells) -> Encoded:
         return self.encode_reading(self.read(cells))
@@ -124,7 +162,12 @@ class CategoryColumn:
 
     @cached_property
     def _codes(self) -> dict[str, int]:
-        return {level: code for code, level in enumerate(self.levels)}
+        codes = {level: code for code, level in enumerate(self.levels)}
+        # A spreadsheet saves the postcode 02134 as 2134. Among codes of one width, that names no other.
+        digits = [level for level in self.levels if level.isdecimal()]
+        if len(set(map(len, digits))) == 1:
+            codes |= {level.lstrip("0") or "0": codes[level] for level in digits}
+        return codes
 
     def encode(self, cells: Cells) -> Encoded:
         codes, keys = self._codes, category_keys(cells, self.keep_case).to_pylist()

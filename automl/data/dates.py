@@ -11,7 +11,9 @@ from automl.data.numbers import matches
 Order = Literal["dmy", "mdy"]
 
 DAY = 86_400
-_SPREADSHEET_1970 = 25_569
+SPREADSHEET_1970 = 25_569
+SERIAL_DAYS = (1e4, 1e5)
+_TYPO_SHARE = 0.02
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 _MONTH = (
     "(?P<name>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
@@ -72,6 +74,16 @@ class Moments:
         found = np.flatnonzero(np.abs(self._readings["dmy"] - self._readings["mdy"]) > 0)
         return self._texts[found[0]].as_py() if len(found) else None
 
+    @property
+    def clash(self) -> tuple[str, str] | None:
+        """A text of each order, if both occur too often for typing errors and other texts could be either."""
+        dmy, mdy = np.isfinite(self._readings["dmy"]), np.isfinite(self._readings["mdy"])
+        day_first, month_first = np.flatnonzero(dmy & ~mdy), np.flatnonzero(mdy & ~dmy)
+        fewer, more = sorted((len(day_first), len(month_first)))
+        if fewer < max(2, _TYPO_SHARE * more) or not self.ambiguous:
+            return None
+        return self._texts[day_first[0]].as_py(), self._texts[month_first[0]].as_py()
+
     def read(self, order: Order) -> np.ndarray:
         return self._readings[order]
 
@@ -82,11 +94,11 @@ def seconds_from_serials(numbers: np.ndarray) -> np.ndarray:
     >>> seconds_from_serials(np.array([25570.5, 1e9, 1e12, 7])).tolist()
     [129600.0, 1000000000.0, 1000000000.0, nan]
     """
-    ranges = ((1e4, 1e5), (1e8, 1e10), (1e11, 1e13))
+    ranges = (SERIAL_DAYS, (1e8, 1e10), (1e11, 1e13))
     fits = [(low <= numbers) & (numbers < high) for low, high in ranges]
     with np.errstate(over="ignore"):
         return np.select(
-            fits, [np.round((numbers - _SPREADSHEET_1970) * DAY), numbers, numbers / 1000], np.nan
+            fits, [np.round((numbers - SPREADSHEET_1970) * DAY), numbers, numbers / 1000], np.nan
         )
 
 

@@ -10,11 +10,12 @@ from collections.abc import Iterable
 from itertools import islice
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from automl.data.layout import HEAD_ROWS, Expectation, RawTable, assemble, find_header, table_from_rows
 from automl.data.limits import MAX_CELL_BYTES, check_cell, check_columns
-from automl.data.names import counted
+from automl.data.names import counted, match_columns
 from automl.errors import UserError
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -52,6 +53,7 @@ def read_delimited(content: bytes, separator: str | None, expected: Expectation)
     """`content` is UTF-8."""
     if hint := re.match(rb'"?sep=(.)"?\r?\n', content):  # Excel's own first line
         content, separator = content[hint.end() :], separator or hint[1].decode()
+    content = content.removesuffix(b"\x1a")  # DOS's end of file, which `copy a+b` still writes
     head_text = content[:_HEAD_BYTES].decode(errors="ignore")
     if "\0" in head_text[:100]:
         raise UserError(
@@ -96,11 +98,18 @@ def _find_separator(lines: list[str], expected: Expectation) -> str:
     if expected.layout is not None and expected.names == tuple(map(str.strip, lines[:1])):
         return _NO_SEPARATOR  # the one column that the predictor needs, whose cells may hold commas
     sample = "\n".join(line.rstrip("\r\n") for line in lines[:_SNIFFED_LINES])
-    dialects = [SimpleDialect(separator, '"', "") for separator in _SEPARATORS]
+    # Only a separator that sets off the columns we came for can be the right one.
+    fitting = [each for each in _SEPARATORS if _sets_off(expected.names, lines[:_SNIFFED_LINES], each)]
+    dialects = [SimpleDialect(separator, '"', "") for separator in fitting or _SEPARATORS]
     scores = ConsistencyDetector().compute_consistency_scores(
         sample[:_SNIFFED_CHARACTERS].replace("\0", ""), dialects
     )
     return str(max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter)
+
+
+def _sets_off(names: tuple[str, ...], lines: list[str], separator: str) -> bool:
+    rows = (line[:_SNIFFED_CHARACTERS].replace('"', "").strip("\r\n").split(separator) for line in lines)
+    return any(len(row) > 1 and len(match_columns(names, row)) == len(names) > 0 for row in rows)
 
 
 def _parse(
@@ -176,4 +185,25 @@ def _read_body(content: bytes, offset: int, separator: str, width: int, lines_ab
         raise UserError(
             f"A quote in row {lines_above + len(table):,} is never closed, and swallows the rows below."
         )
+    if content.find(b'"', offset) >= 0 and any(
+        pc.any(pc.match_substring(column, "\n")).as_py() for column in table.columns
+    ):
+        _check_quotes(content[offset:], separator, lines_above)
     return table.columns
+
+
+def _check_quotes(body: bytes, separator: str, lines_above: int) -> None:
+    """A stray quote at the start of a cell joins all rows up to the next quote into one."""
+    lines = io.TextIOWrapper(io.BytesIO(body), "utf-8", newline="")
+    reader = csv.reader(lines, delimiter=separator, strict=True)
+    while True:
+        first = reader.line_num + 1
+        try:
+            if next(reader, None) is None:
+                return
+        except csv.Error as error:
+            if reader.line_num > first and "expected after" in str(error):
+                raise UserError(
+                    f"A quote in line {lines_above + first:,} swallows the rows down to line "
+                    f"{lines_above + reader.line_num:,}. Remove it, or write it as two quotes within quotes."
+                ) from None

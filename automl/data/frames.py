@@ -18,6 +18,8 @@ def as_frame(X: Any) -> pd.DataFrame:
     """
     if isinstance(X, pd.DataFrame):
         frame = X
+    elif hasattr(X, "collect_schema") and hasattr(X, "collect"):  # a lazy Polars frame
+        frame = X.collect().to_pandas()
     elif hasattr(X, "columns") and hasattr(X, "to_pandas"):
         frame = X.to_pandas()
     elif isinstance(X, dict) or (isinstance(X, list) and X and isinstance(X[0], dict)):
@@ -26,7 +28,7 @@ def as_frame(X: Any) -> pd.DataFrame:
         frame = _from_array(X)
     check_columns(frame.shape[1])
     labels = frame.columns.tolist()
-    if all(type(label) is int for label in labels) and labels == list(range(len(labels))):
+    if all(type(label) is int for label in labels) and sorted(labels) == list(range(len(labels))):
         names = [f"x{label}" for label in labels]
     else:
         names = [str(label) for label in labels]

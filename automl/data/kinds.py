@@ -72,14 +72,14 @@ def decide(cells: Cells, kind: str | None = None, keep: bool = False) -> Decisio
 
 def guess_kind(cells: Cells) -> str:
     if cells.is_declared_category:
-        return BooleanColumn.kind if _holds_booleans(cells) else CategoryColumn.kind
+        return BooleanColumn.kind if holds_booleans(cells) else CategoryColumn.kind
     if cells.is_moment:
         return DateColumn.kind
     if cells.is_boolean:
         return BooleanColumn.kind
     if cells.is_number or holds_numbers(cells):
         return NumberColumn.kind
-    if _holds_booleans(cells):
+    if holds_booleans(cells):
         return BooleanColumn.kind
     if _holds_dates(cells):
         return DateColumn.kind
@@ -123,7 +123,7 @@ def _holds_declared_codes(cells: Cells) -> bool:
     )
 
 
-def _holds_booleans(cells: Cells) -> bool:
+def holds_booleans(cells: Cells) -> bool:
     if len(cells.spellings) > _FEW_ROWS:
         return False
     words = set(category_keys(cells).filter(~cells.means_no_number).to_pylist())
@@ -170,7 +170,7 @@ def _decide_number(cells: Cells, told: bool, keep: bool) -> Decision:
         return Decision(IDENTIFIER)
     if not told and _are_long_codes(cells, ordered):
         return decide(cells, CategoryColumn.kind)
-    column = NumberColumn.fit(cells.name, ordered, reading.style, unit)
+    column = NumberColumn.fit(cells.name, ordered, reading.style, unit, cells.has_percent_signs)
     return _unless_constant(cells, column, column.encode_reading(reading))
 
 

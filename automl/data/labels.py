@@ -15,7 +15,7 @@ from automl.data.names import counted, fold, listed, quoted
 from automl.data.numbers import matches
 from automl.data.readings import read_numbers
 from automl.data.rows import Task
-from automl.data.target import Target, cells_of, read_values
+from automl.data.target import Target, cells_of, means_no_label, read_values
 from automl.errors import UserError
 
 _FEW_CLASSES = 20
@@ -104,6 +104,8 @@ def _guess_task(cells: Cells) -> tuple[bool, str]:
     if cells.is_declared_category:
         return True, "it is stored as categories"
     if cells.is_text and cells.plain_numbers is None:
+        if len(cells.spellings) > _FEW_CLASSES and cells.unit:
+            return False, f"it holds amounts in {cells.unit}"
         readable = cells.numerals.readable
         is_word = ~readable & ~cells.means_no_number
         has_quantities = (
@@ -153,6 +155,7 @@ def _text_labels(cells: Cells) -> tuple[np.ndarray, np.ndarray, list[str]]:
     is_filled = cells.index >= 0
     first_rows = np.zeros(len(cells.spellings), np.int64)
     first_rows[cells.index[is_filled]] = np.flatnonzero(is_filled)
+    is_filled &= ~cells.spread(means_no_label(cells), False)
     table = pd.DataFrame({"key": category_keys(cells, keep_case).to_pylist(), "rows": cells.counts})
     if len(table) > 10 * MAX_CLASSES:  # about to be refused
         return np.array(table["key"], object)[cells.index[is_filled]], is_filled, []

@@ -9,16 +9,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from automl.data.asides import without_repeated_headers, without_totals, without_units
 from automl.data.cells import UNTYPED
 from automl.data.limits import check_cell
-from automl.data.names import check_unique, counted, fold, match_columns, numbered, quoted
-from automl.data.numbers import Numerals
+from automl.data.names import check_unique, counted, listed, match_columns, numbered, quoted
 from automl.errors import UserError
 
 HEAD_ROWS = 100
 _NUMBER = re.compile(r"[+-]?[\d.,]*\d(e[+-]?\d+)?", re.IGNORECASE)
 _NUMBERED = re.compile(r"column\d+")
-_TOTAL = re.compile(r"(grand )?(totals?|sum):?")
 
 
 @dataclass(frozen=True)
@@ -54,9 +53,14 @@ def find_header(head: Sequence[Sequence[str]], expected: Expectation) -> tuple[i
     is_named = bool(match_columns(expected.names, rows[start]))
     if wants_numbered and not is_named and (expected.layout is not None or _looks_like_data(rows[start:])):
         return start, False
-    if expected.header is not None and expected.layout is None:
+    if expected.header is not None:
         return start, False
     if _looks_like_data(rows[start:]) and not (is_named and not _names_recur(rows[start:], expected.names)):
+        if expected.layout is not None:
+            raise UserError(
+                f"Row {start + 1} looks like data, not column names. Add a header, or pass --header none "
+                f"if its columns are {listed(expected.layout)} in that order."
+            )
         names = numbered(len(rows[start]))
         raise UserError(
             f"Row {start + 1} looks like data, not column names. If the file has no header, "
@@ -137,7 +141,7 @@ def table_from_rows(rows: list[list[str]], expected: Expectation) -> RawTable:
 def assemble(
     header: Sequence[str] | None, columns: list[pa.Array], n_titles: int, expected: Expectation
 ) -> RawTable:
-    """Name the columns, and leave out empty rows, a row of totals and nameless empty columns."""
+    """Name the columns, and leave out nameless empty columns and the rows that are no records."""
     notes = (
         [f"Skipped {counted(n_titles, 'row')} above the table. Override with --header."] if n_titles else []
     )
@@ -156,9 +160,9 @@ def assemble(
     table = pa.table(columns, names=names)
     if len(names) > 1 or expected.layout is None:
         table = _without_empty_rows(table, notes)
-    if expected.layout is None and _ends_in_totals(table):
-        table = table.slice(0, len(table) - 1)
-        notes.append("Skipped the last row, which holds totals.")
+    table = without_repeated_headers(table, notes)
+    if expected.layout is None and names:
+        table = without_totals(without_units(table, notes), notes)
     frame = table.to_pandas()
     frame.attrs[UNTYPED] = True
     return RawTable(frame, notes)
@@ -166,7 +170,8 @@ def assemble(
 
 def _positional_names(n_columns: int, expected: Expectation) -> list[str]:
     layout = expected.layout
-    if layout is None or n_columns == len(layout) + 1:
+    # Only numbered names tell where the target stood.
+    if layout is None or (n_columns == len(layout) + 1 and all(map(_NUMBERED.fullmatch, layout))):
         return numbered(n_columns)
     if n_columns != len(layout):
         raise UserError(
@@ -188,19 +193,3 @@ def _without_empty_rows(table: pa.Table, notes: list[str]) -> pa.Table:
             return table
     notes.append(f"Skipped {counted(int((~is_filled).sum()), 'empty row')}.")
     return table.filter(is_filled)
-
-
-def _ends_in_totals(table: pa.Table) -> bool:
-    """Whether the last row says Total, and holds the sum of a column."""
-    if len(table) < 3 or not any(
-        _TOTAL.fullmatch(fold(column[-1].as_py() or "")) for column in table.columns
-    ):
-        return False
-    for column in table.columns:
-        numerals = Numerals(pc.utf8_trim_whitespace(pa.chunked_array(column).combine_chunks().fill_null("")))
-        values = numerals.read(numerals.evident_mark or ".")
-        if np.count_nonzero(np.nan_to_num(values[:-1])) > 1 and np.isclose(
-            np.nansum(values[:-1]), values[-1], 1e-3
-        ):
-            return True
-    return False

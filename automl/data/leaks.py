@@ -122,14 +122,25 @@ def missing_code(values: np.ndarray) -> float | None:
     return None
 
 
-def find_missing_codes(schema: Schema, x: np.ndarray, target: str, y: np.ndarray | None) -> list[str]:
-    """`y` is the target, if it is a quantity."""
+def shared_missing_code(schema: Schema, x: np.ndarray, y: np.ndarray) -> float | None:
+    """A negative code that a numeric target has in common with several columns, which no measurement is."""
+    code = missing_code(y)
+    return code if code is not None and code < 0 and len(_code_holders(schema, x)[code]) > 1 else None
+
+
+def _code_holders(schema: Schema, x: np.ndarray) -> dict[float, list[str]]:
     plain = {c.name for c in schema.columns if isinstance(c, NumberColumn) and not c.offset and c.scale == 1}
     sample = x[:: len(x) // _SAMPLE_ROWS + 1]
     holders = defaultdict(list)
     for place, source in enumerate(schema.sources):
         if source in plain and (code := missing_code(sample[:, place])) is not None:
             holders[code].append(source)
+    return holders
+
+
+def find_missing_codes(schema: Schema, x: np.ndarray, target: str, y: np.ndarray | None) -> list[str]:
+    """`y` is the target, if it is a quantity."""
+    holders = _code_holders(schema, x)
     warnings = []
     if y is not None and (code := missing_code(y)) is not None:
         warnings.append(

@@ -1,5 +1,6 @@
 """Numbers as people write them."""
 
+import re
 from collections import Counter
 from typing import Literal
 
@@ -10,6 +11,7 @@ import pyarrow.compute as pc
 Mark = Literal[".", ","]
 
 _OTHER: dict[Mark, Mark] = {".": ",", ",": "."}
+_CURRENCY = r"(?:r|us|au?|ca?|nz|hk)?\p{Sc}|^(?:eur|usd|gbp|chf|cad|aud|inr|jpy|cny)"
 _REWRITES = (
     (r"\x{2212}|\x{2013}", "-"),
     (r" ?%$", ""),
@@ -31,10 +33,11 @@ def matches(texts: pa.Array, pattern: str) -> np.ndarray:
 
 def _without_currency(texts: pa.Array) -> pa.Array:
     """Only the usual sign goes: an amount in another currency is not the same number."""
-    signs = pc.extract_regex(texts, r"(?P<sign>\p{Sc})").drop_null().field("sign").to_pylist()
+    signs = pc.extract_regex(texts, f"(?P<sign>{_CURRENCY})").drop_null().field("sign").to_pylist()
     if not signs:
         return texts
-    return pc.replace_substring_regex(texts, f" ?[{Counter(sorted(signs)).most_common(1)[0][0]}] ?", "")
+    usual = Counter(sorted(signs)).most_common(1)[0][0]
+    return pc.replace_substring_regex(texts, f" ?{re.escape(usual)} ?", "")
 
 
 class Numerals:
@@ -47,7 +50,7 @@ class Numerals:
 
     def __init__(self, texts: pa.Array) -> None:
         self._percent = pc.ends_with(texts, "%").to_numpy(zero_copy_only=False)
-        if matches(texts, r"[\p{Sc}%(\x{2212}\x{2013}]|-$").any():
+        if matches(texts, rf"{_CURRENCY}|[%(\x{{2212}}\x{{2013}}]|-$").any():
             texts = _without_currency(texts)
             for pattern, replacement in _REWRITES:
                 texts = pc.replace_substring_regex(texts, pattern, replacement)
@@ -73,6 +76,12 @@ class Numerals:
     def has_bare_hundreds(self) -> bool:
         """Whether 567 stands beside 1,234, which is how thousands look and decimals do not."""
         return bool(matches(self._texts, r"^-?[1-9]\d\d$").any())
+
+    @property
+    def dots_group(self) -> bool:
+        """Whether 567 stands beside 1.230: a writer of fractions would have put 567.000, or 1.23."""
+        is_padded = matches(self._texts, r"\.\d\d0$").any()
+        return bool(is_padded and self.has_bare_hundreds and not matches(self._texts, r"\d{4}").any())
 
     def read(self, mark: Mark) -> np.ndarray:
         """NaN where a text is no number. One that only the other mark can read is read with that."""

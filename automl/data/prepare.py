@@ -1,6 +1,6 @@
 """From a frame to a `Dataset`: target, holdout, schema and splits, with a note on each decision."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from automl.data.fitting import describe_placeholders, fit_schema
 from automl.data.frames import as_frame
 from automl.data.holdout import Placement, find_overlaps, hold_out, place_rows
 from automl.data.labels import Labels, drop_absent_classes, labels_as_given, labels_from_column, with_positive
-from automl.data.leaks import find_leaks, find_missing_codes, find_rare_classes
+from automl.data.leaks import find_leaks, find_missing_codes, find_rare_classes, shared_missing_code
 from automl.data.names import counted, find_column, listed, match_columns, quoted
 from automl.data.repeats import count_repeats, row_hashes
 from automl.data.roles import Roles, conventions_of, read_weights, resolve_roles
@@ -63,6 +63,14 @@ def prepare(
     _check_varies(labels.target, values[train_at], " in the training rows")
     target = with_positive(labels.target, values[train_at], settings.positive)
     fitted = fit_schema(table.take(train_at), roles, lenient=y is not None)
+    may_guess_code = y is None and not is_class and not settings.missing
+    if may_guess_code and (code := shared_missing_code(fitted.schema, fitted.x, values[train_at])):
+        dataset = prepare(frame, replace(settings, missing=(f"{code:.10g}",)), test_frame=test_frame)
+        dataset.warnings.append(
+            f"Read {code:.10g} as missing: the target and several columns have it, far from their other "
+            "values. To keep it as a number, pass --missing=NA."
+        )
+        return dataset
 
     def rows_at(positions: np.ndarray, x: np.ndarray) -> Rows:
         placed = placement.take(positions)
@@ -86,7 +94,9 @@ def prepare(
             report.warnings.append(describe_losses(unreadable))
     report.notes.extend(describe_placeholders(whole, fitted))
 
-    _report_repeats(train, test, settings, report)
+    if test_frame is not None and test is not None:
+        report.warnings.extend(_find_copied_test_rows(train, test))
+    _report_repeats(train, test if test_frame is None else None, settings, report)
     report.warnings.extend(
         find_leaks(fitted.schema, train.x, train.y, is_class)
         + find_missing_codes(fitted.schema, train.x, target.name, None if is_class else train.y)
@@ -203,6 +213,19 @@ def _test_rows(
         report.notes.append(f"In the test rows: {describe_losses(list(losses.values()), most=2)}")
     report.warnings.extend(find_overlaps(training, table, roles, present))
     return Rows(x, y[kept].astype(np.float64 if target.task == "regression" else np.int64), weight)
+
+
+def _find_copied_test_rows(train: Rows, test: Rows) -> list[str]:
+    """Test rows that are training rows, more often than training rows happen to repeat each other."""
+    hashes, test_hashes = (row_hashes(np.c_[rows.x, rows.y].astype(np.float32)) for rows in (train, test))
+    counts = np.unique(hashes, return_counts=True)[1]
+    by_chance, is_copy = counts[counts > 1].sum() / len(hashes), np.isin(test_hashes, hashes)
+    if is_copy.mean() <= 2 * by_chance + _SHARED_TEST_SHARE:
+        return []
+    return [
+        f"The --test file has {counted(int(is_copy.sum()), 'row')} of the training table, so its scores are "
+        "too good. Remove them from one of the two."
+    ]
 
 
 def _report_repeats(train: Rows, test: Rows | None, settings: Settings, report: _Report) -> None:

@@ -51,6 +51,8 @@ def _decimal_mark(cells: Cells, trained: Mark | None, is_small: bool) -> Mark | 
         return "." if example is None else ","
     if mark := cells.table.evident_mark or trained:
         return mark
+    if example is None and numerals.dots_group:
+        return ","
     if example is None or numerals.has_bare_hundreds:
         return "."
     raise UserError(
@@ -64,6 +66,14 @@ def read_seconds(cells: Cells, trained: Order | None = None) -> Reading:
     if cells.is_moment and cells.plain_numbers is not None:
         return Reading(cells.plain_numbers, np.empty(0, np.int64))
     order = cells.moments.evident_order
+    if clash := cells.moments.clash:
+        order = cells.table.conventions.date_order
+        if order is None:
+            raise UserError(
+                f"Column {quoted(cells.name)} has the day first in {quoted(clash[0])} and the month first in "
+                f"{quoted(clash[1])}, so {quoted(cells.moments.ambiguous)} may be either. Write its dates "
+                "alike, or pass --date-order dmy or --date-order mdy to read only those."
+            )
     if order is None and (example := cells.moments.ambiguous):
         order = cells.table.conventions.date_order or cells.table.evident_order or trained
         if order is None:

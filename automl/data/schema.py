@@ -26,7 +26,7 @@ class DataWarning(UserWarning):
 @dataclass(frozen=True, eq=False)
 class Schema:
     columns: tuple[Column, ...]
-    missing: tuple[str, ...]  # the values that the user said mean missing
+    missing: tuple[str, ...]  # the values that mean missing, beyond the usual ones
     layout: tuple[str, ...]  # the training table's columns but the target, used or not
 
     @cached_property
@@ -55,6 +55,9 @@ class Schema:
     def encode_table(self, table: Table) -> tuple[np.ndarray, dict[str, str]]:
         """The encoded rows, and a phrase for each column in which cells became missing."""
         present = self._find_inputs(list(table.frame.columns))
+        if table.conventions.missing != self.missing:
+            conventions = dataclasses.replace(table.conventions, missing=self.missing)
+            table = Table(table.frame, conventions, table.rows)
         blocks, losses = [], {}
         for column in self.columns:
             cells = table[present[column.name]]
@@ -92,9 +95,8 @@ class Schema:
         for number, stored in enumerate(info["columns"]):
             kind = KINDS[stored["kind"]]
             names = [field.name for field in dataclasses.fields(kind)]
-            columns.append(
-                kind(*(stored[name] if name in stored else arrays[f"{number}.{name}"] for name in names))
-            )
+            own = {name: arrays[key] for name in names if (key := f"{number}.{name}") in arrays}
+            columns.append(kind(**own, **{name: stored[name] for name in names if name in stored}))
         return cls(tuple(columns), tuple(info["missing"]), tuple(info["layout"]))
 
 

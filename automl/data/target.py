@@ -9,11 +9,14 @@ import pandas as pd
 
 from automl.data.cells import Cells, Conventions, Table
 from automl.data.columns import category_keys
+from automl.data.kinds import holds_booleans
 from automl.data.names import listed, quoted
+from automl.data.numbers import matches
 from automl.data.readings import read_numbers
 from automl.data.rows import Task
 from automl.errors import UserError
 
+_PROGRAMS_GAPS = r"^(nan|NaN|<NA>|\\N)$"
 _SAME_ANSWER = {"true": "1", "yes": "1", "false": "0", "no": "0"}  # YAML reads a bare no as false
 
 
@@ -53,8 +56,7 @@ class Target:
         if (exact >= 0).all():
             return exact.astype(np.float64)
         codes = np.array([self._codes.get(key, -1) for key in _keys(cells)], np.float64)
-        if self.classes.dtype.kind in "biuf":
-            codes[cells.means_no_number] = np.nan
+        codes[cells.means_no_number & (codes < 0)] = np.nan
         return np.where(exact >= 0, exact, cells.spread(codes))
 
     @cached_property
@@ -91,7 +93,8 @@ def read_values(cells: Cells) -> np.ndarray:
         raise UserError(
             f"The target {quoted(cells.name)} holds dates. Turn them into a number, such as days."
         )
-    reading = read_numbers(cells)
+    is_spelled = cells.is_text and cells.plain_numbers is None
+    reading = read_numbers(cells.without_unit(cells.unit) if is_spelled else cells)
     if len(bad := reading.unreadable):
         raise UserError(
             f"The target {quoted(cells.name)} has {quoted(cells.cell(bad[0]))} in row "
@@ -99,6 +102,11 @@ def read_values(cells: Cells) -> np.ndarray:
             "Correct it, drop such rows with --missing VALUE, or pass --task multiclass."
         )
     return reading.values
+
+
+def means_no_label(cells: Cells) -> np.ndarray:
+    """For each spelling, whether it is a gap: NA beside yes and no, or what only a program writes."""
+    return cells.means_no_number if holds_booleans(cells) else matches(cells.spellings, _PROGRAMS_GAPS)
 
 
 def _keys(cells: Cells) -> list[str]:
