@@ -4,7 +4,7 @@ params:
   stages: {low: 2, high: 8, default: 3}
   width: {choices: [64, 128, 256, 512], default: 256}
   reweight: {choices: [0.25, 0.5, 0.75, 1.0], default: 0.5}
-  dropout: {low: 0.0, high: 0.4, default: 0.1}
+  dropout: {low: 0.0, high: 0.4, default: 0.0}
   rescale_gradients: true
   # above 0, sure rows leave early: each exit takes this many times the rows of the one before
   exit_ratio: 0.0
@@ -14,7 +14,10 @@ params:
     choices: [ple_residual, pbld, cosine, none]
     default: ple_residual
     allowed: [none, ple, ple_residual, linear_relu, periodic, periodic_linear, periodic_lite, cosine, pbld]
-  embedding_width: {choices: [4, 8, 16], default: 8}
+  embedding_width:
+    choices: [4, 8, 16]
+    default: 8
+    when: {embedding: [ple, ple_residual, linear_relu, periodic, periodic_linear, periodic_lite, cosine, pbld]}
   bins: {low: 2, high: 256, log: true, default: 96, when: {embedding: [ple, ple_residual]}}
   binning: {choices: [target, quantile], default: target, when: {embedding: [ple, ple_residual]}}
   bin_rows: {low: 1, high: 128, log: true, default: 8, when: {binning: [target]}}
@@ -23,7 +26,7 @@ params:
   # above 0, the outputs start as cosines of about this many radians a bin
   bin_waves: {low: 0.0, high: 1.0, default: 0.0, when: {embedding: [ple, ple_residual]}}
   sigma:
-    {low: 0.02, high: 5.0, log: true, default: 0.3,
+    {low: 0.02, high: 3.0, log: true, default: 0.3,
      when: {embedding: [periodic, periodic_linear, periodic_lite, cosine, pbld]}}
   frequencies: {default: 16, when: {embedding: [periodic, periodic_linear, periodic_lite, pbld]}}
   one_hot_levels: 8
@@ -43,5 +46,13 @@ params:
   schedule: {default: one_cycle, allowed: [one_cycle, four_cycles, flat_cosine, constant]}
   averaging: {default: moving, allowed: [moving, checkpoints, none]}
   precision: {default: auto, allowed: [auto, float32]}
+  # Generated features
+  target_encoding: {choices: [false, true], default: false}
+  neighbours: {choices: [false, true], default: false}
+  unskew_target: {choices: [false, true], default: false}
 portfolio:
-  - {}
+  - {tables: {rows: [0, 7999]}, width: 128, dropout: 0.1, epochs: 30, scaling: robust}
+  - {tables: {rows: [8000, 99999]}}
+  - {tables: {rows: [100000, null]}, weight_decay: 0.05, epochs: 12}
+  - {embedding: pbld, embedding_width: 4, sigma: 0.5, epochs: 24}
+  - {stages: 5, dropout: 0.1, weight_decay: 0.6, epochs: 40}

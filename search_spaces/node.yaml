@@ -5,11 +5,11 @@ params:
   layers: {low: 1, high: 3, default: 1}
   depth: {low: 3, high: 8, default: 6}
   extra_dim: {low: 0, high: 2, default: 0}  # outputs of a tree that only later layers read
-  dropout: {low: 0.0, high: 0.3, default: 0.0}
+  dropout: {low: 0.0, high: 0.2, default: 0.0}
   alpha: 1.5
   gate_alpha: 1.5
   start_cutoff: 1.0
-  max_layer_inputs: 0  # 0 is no limit
+  max_layer_inputs: 1024  # 0 is no limit
   # Inputs
   scaling: {choices: [quantile, robust], default: quantile, allowed: [quantile, robust, standard]}
   embedding:
@@ -24,7 +24,7 @@ params:
   # above 0, the outputs start as cosines of about this many radians a bin
   bin_waves: {low: 0.0, high: 1.0, default: 0.0, when: {embedding: [ple, ple_residual]}}
   sigma:
-    {low: 0.02, high: 5.0, log: true, default: 0.3,
+    {low: 0.02, high: 3.0, log: true, default: 0.3,
      when: {embedding: [periodic, periodic_linear, periodic_lite, cosine, pbld]}}
   frequencies: {default: 16, when: {embedding: [periodic, periodic_linear, periodic_lite, pbld]}}
   one_hot_levels: 8
@@ -33,7 +33,7 @@ params:
   # Training
   epochs: {low: 8, high: 100, log: true, default: 20}
   learning_rate: {low: 0.005, high: 0.1, log: true, default: 0.03}
-  embedding_rate: {low: 0.03, high: 3.0, log: true, default: 0.3}  # times the learning rate
+  embedding_rate: {low: 0.05, high: 3.0, log: true, default: 0.4}  # times the learning rate
   weight_decay: {low: 0.0001, high: 0.3, log: true, default: 0.001}
   patience: 0.3  # a share of the epochs; 0 keeps the last epoch
   epoch_share: 1.0  # the share of the rows that an epoch sees
@@ -45,6 +45,13 @@ params:
   averaging: {default: moving, allowed: [moving, checkpoints, none]}
   precision: {default: auto, allowed: [auto, float32]}
   leaf_rate: {low: 1.0, high: 40.0, log: true, default: 10.0}  # times the learning rate
-  selection_rate: {low: 0.3, high: 5.0, log: true, default: 1.0}  # times the learning rate
+  selection_rate: {low: 0.5, high: 5.0, log: true, default: 1.5}  # times the learning rate
+  # Generated features
+  target_encoding: {choices: [false, true], default: false}
+  neighbours: {choices: [false, true], default: false}
+  unskew_target: {choices: [false, true], default: false}
 portfolio:
-  - {}
+  - {tables: {rows: [100000, null]}, trees: 256, leaf_rate: 20.0}
+  - {tables: {rows: [0, 99999]}}
+  - {trees: 256, depth: 7, epochs: 40, scaling: robust}
+  - {trees: 192, layers: 2, depth: 5, epochs: 30}

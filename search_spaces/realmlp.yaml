@@ -9,7 +9,7 @@ params:
   input_scale: {choices: [true, false], default: true}
   label_smoothing: 0.0
   # Inputs
-  scaling: {default: robust, allowed: [quantile, robust, standard]}
+  scaling: {choices: [robust, quantile], default: robust, allowed: [quantile, robust, standard]}
   embedding:
     choices: [pbld, periodic_linear, periodic, none]
     default: pbld
@@ -30,7 +30,7 @@ params:
   category_width: 8
   max_inputs: 512  # embeddings narrow to stay near this many values a row
   # Training
-  epochs: {low: 6, high: 120, log: true, default: 16}
+  epochs: {low: 8, high: 256, log: true, default: 64}
   learning_rate: {low: 0.01, high: 0.2, log: true, default: 0.04}  # five times this for regression
   weight_decay: {choices: [0.0, 0.02], default: 0.02}
   patience: 1.0  # a share of the epochs; 0 keeps the last epoch
@@ -39,8 +39,15 @@ params:
   optimizer: {default: adamw, allowed: [adamw, qhadam]}
   beta2: 0.95
   max_gradient_norm: 0.0  # 0 is no limit
-  schedule: {default: four_cycles, allowed: [one_cycle, four_cycles, flat_cosine, constant]}
+  schedule: {choices: [four_cycles, one_cycle], default: four_cycles, allowed: [one_cycle, four_cycles, flat_cosine, constant]}
   averaging: {default: moving, allowed: [moving, checkpoints, none]}
   precision: {default: auto, allowed: [auto, float32]}
+  # Generated features
+  target_encoding: {choices: [false, true], default: false}
+  neighbours: {choices: [false, true], default: false}
+  unskew_target: {choices: [false, true], default: false}
 portfolio:
+  - {tables: {rows: [8000, null]}, epochs: 24, schedule: one_cycle, activation: relu, scaling: quantile,
+     sigma: 0.5}
   - {}
+  - {epochs: 128, sigma: 0.3, dropout: 0.3}

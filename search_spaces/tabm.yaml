@@ -1,18 +1,21 @@
 summary: Several MLPs that share most weights, trained at once and averaged
 params:
   # Layers
-  members: {choices: [4, 8, 16], default: 8}
+  members: {choices: [4, 8, 16], default: 4}
   variant: {choices: [full, mini], default: full}
   layers: {low: 1, high: 4, default: 2}
-  width: {choices: [64, 128, 256, 384], default: 128}
-  dropout: {low: 0.0, high: 0.5, default: 0.1}
+  width: {choices: [64, 128, 256, 384], default: 256}
+  dropout: {low: 0.0, high: 0.4, default: 0.0}
   # Inputs
   scaling: {choices: [quantile, robust], default: quantile, allowed: [quantile, robust, standard]}
   embedding:
     choices: [ple_residual, pbld, cosine, none]
     default: ple_residual
     allowed: [none, ple, ple_residual, linear_relu, periodic, periodic_linear, periodic_lite, cosine, pbld]
-  embedding_width: {choices: [4, 8, 16], default: 8}
+  embedding_width:
+    choices: [4, 8, 16]
+    default: 8
+    when: {embedding: [ple, ple_residual, linear_relu, periodic, periodic_linear, periodic_lite, cosine, pbld]}
   bins: {low: 2, high: 256, log: true, default: 96, when: {embedding: [ple, ple_residual]}}
   binning: {choices: [target, quantile], default: target, when: {embedding: [ple, ple_residual]}}
   bin_rows: {low: 1, high: 128, log: true, default: 8, when: {binning: [target]}}
@@ -21,7 +24,7 @@ params:
   # above 0, the outputs start as cosines of about this many radians a bin
   bin_waves: {low: 0.0, high: 1.0, default: 0.0, when: {embedding: [ple, ple_residual]}}
   sigma:
-    {low: 0.02, high: 5.0, log: true, default: 0.3,
+    {low: 0.02, high: 3.0, log: true, default: 0.3,
      when: {embedding: [periodic, periodic_linear, periodic_lite, cosine, pbld]}}
   frequencies: {default: 16, when: {embedding: [periodic, periodic_linear, periodic_lite, pbld]}}
   one_hot_levels: 8
@@ -29,9 +32,9 @@ params:
   max_inputs: 512  # embeddings narrow to stay near this many values a row
   # Training
   epochs: {low: 6, high: 120, log: true, default: 16}
-  learning_rate: {low: 0.0005, high: 0.02, log: true, default: 0.006}
+  learning_rate: {low: 0.002, high: 0.04, log: true, default: 0.015}
   embedding_rate: {low: 0.3, high: 10.0, log: true, default: 3.0}  # times the learning rate
-  weight_decay: {low: 0.01, high: 3.0, log: true, default: 0.3}
+  weight_decay: {low: 0.003, high: 1.0, log: true, default: 0.1}
   patience: 0.3  # a share of the epochs; 0 keeps the last epoch
   epoch_share: 1.0  # the share of the rows that an epoch sees
   batch_size: 0  # 0 chooses it from the rows and epochs
@@ -41,5 +44,12 @@ params:
   schedule: {default: one_cycle, allowed: [one_cycle, four_cycles, flat_cosine, constant]}
   averaging: {default: moving, allowed: [moving, checkpoints, none]}
   precision: {default: auto, allowed: [auto, float32]}
+  # Generated features
+  target_encoding: {choices: [false, true], default: false}
+  neighbours: {choices: [false, true], default: false}
+  unskew_target: {choices: [false, true], default: false}
 portfolio:
-  - {}
+  - {tables: {rows: [0, 7999]}, members: 8, width: 128, epochs: 30, scaling: robust}
+  - {tables: {rows: [8000, null]}}
+  - {members: 8, layers: 3, width: 128, epochs: 24, embedding: pbld, embedding_width: 4, sigma: 0.5}
+  - {members: 16, variant: mini, dropout: 0.1, epochs: 24}

@@ -9,6 +9,7 @@ node:
     extra_dim: 0
     dropout: 0.0
     start_cutoff: 1.0
+    max_layer_inputs: 0
     scaling: quantile
     schedule: constant
     averaging: checkpoints
@@ -31,6 +32,7 @@ node_ple:
     extra_dim: 2
     dropout: 0.0
     start_cutoff: 1.0
+    max_layer_inputs: 0
     scaling: quantile
     embedding: ple
     embedding_width: 64
@@ -144,6 +146,7 @@ mlp:
     layers: 4
     width: 47
     activation: relu
+    batch_norm: false
     dropout: 0.0
     embedding: none
     one_hot_levels: 4096

@@ -1,4 +1,4 @@
-"""`mlp`: layers of one width with ReLUs, on embedded columns."""
+"""`mlp`: layers of one width, on embedded columns."""
 
 from itertools import pairwise
 
@@ -11,18 +11,18 @@ from automl.nn import DropoutReLU, WindowDropout
 _SMOOTH = {"silu": nn.SiLU, "gelu": nn.GELU}
 
 
-def _activation(name: str, dropout: float) -> list[nn.Module]:
-    return [DropoutReLU(dropout)] if name == "relu" else [_SMOOTH[name](), WindowDropout(dropout)]
-
-
 class MLP(Network):
     def build(self, params: Params) -> None:
         widths = [self.features.width] + [params["width"]] * params["layers"]
         self.layers = nn.Sequential()
         for n_in, n_out in pairwise(widths):
-            self.layers.extend(
-                [nn.Linear(n_in, n_out), *_activation(params["activation"], params["dropout"])]
-            )
+            self.layers.append(nn.Linear(n_in, n_out, bias=not params["batch_norm"]))
+            if params["batch_norm"]:
+                self.layers.append(nn.BatchNorm1d(n_out))
+            if params["activation"] == "relu":
+                self.layers.append(DropoutReLU(params["dropout"]))
+            else:
+                self.layers.extend([_SMOOTH[params["activation"]](), WindowDropout(params["dropout"])])
         self.layers.append(nn.Linear(widths[-1], self.shape.n_outputs))
 
     def forward(self, x: Tensor) -> Tensor:

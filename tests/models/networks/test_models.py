@@ -82,7 +82,7 @@ def test_target_bins_follow_the_training_labels_alone(fit, table):
 
 
 def test_the_mlp_s_size(fresh):
-    network, _ = fresh("mlp", *numbers(8), embedding="none", width=47, layers=4)
+    network, _ = fresh("mlp", *numbers(8), embedding="none", width=47, layers=4, batch_norm=False)
     assert n_parameters(network) == (8 + 1) * 47 + 3 * (47 + 1) * 47 + (47 + 1)
 
 
