@@ -24,7 +24,7 @@ def parse_duration(duration: float | str) -> float:
     >>> parse_duration("90"), parse_duration("10m"), parse_duration("1.5h")
     (90.0, 600.0, 5400.0)
     """
-    match = re.fullmatch(r"\s*([\d.]+(?:e[+-]?\d+)?)\s*(s|m|min|h|)\s*", str(duration).lower())
+    match = re.fullmatch(r"\s*(\d*\.?\d+(?:e[+-]?\d+)?)\s*(s|m|min|h|)\s*", str(duration).lower())
     seconds = float(match[1]) * _SECONDS_PER_UNIT[match[2]] if match else 0
     if not 0 < seconds < math.inf:
         raise ValueError("give a positive time such as 90, 10m or 2h")

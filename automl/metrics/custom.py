@@ -37,7 +37,12 @@ class _Call:
 
 
 def custom_metric(
-    function: Callable[..., float], truth: Truth, classes: np.ndarray, positive: int | None
+    function: Callable[..., float],
+    truth: Truth,
+    classes: np.ndarray,
+    positive: int | None,
+    *,
+    positive_is_a_guess: bool = False,
 ) -> Metric:
     """Learn what the function reads, and which way is better, from a good and a bad prediction."""
     name = getattr(function, "__name__", "custom").strip("<>")
@@ -54,6 +59,16 @@ def custom_metric(
             cause = f"{type(error).__name__}: {error}"
         else:
             if np.isfinite(gain) and gain:
+                if (
+                    reads == "probabilities"
+                    and positive_is_a_guess
+                    and call.column == 0
+                    and "pos_label" not in call.options
+                ):
+                    raise UserError(
+                        f"The metric {name} reads one class's probability, and either of {classes.tolist()} "
+                        "could be meant. Name that class with `positive`."
+                    )
                 return Metric(name, call, reads, higher_is_better=gain > 0, positive=positive)
     weights = "" if truth.weight is None else ", sample_weight=weights"
     raise UserError(f"The metric cannot be used as {name}(y_true, prediction{weights}): {cause}")
@@ -72,7 +87,9 @@ def _call(function: Callable[..., float], reads: Reading, classes: np.ndarray, p
         options["labels"] = classes  # a fold may lack a class
     if "pos_label" in accepted and positive is not None:
         return _Call(function, reads, classes, options | {"pos_label": classes[positive]}, positive)
-    return _Call(function, reads, classes, options, 1)
+    # scikit-learn's scores without `pos_label` always read the probability of the greater label.
+    is_scikit_learns = getattr(function, "__module__", "").startswith("sklearn.")
+    return _Call(function, reads, classes, options, 1 if is_scikit_learns or positive is None else positive)
 
 
 def _probe(truth: Truth, n_classes: int) -> tuple[Truth, np.ndarray, np.ndarray]:

@@ -11,7 +11,7 @@ from automl.models.registry import OPENING
 from automl.search.budget import Budget, seconds_spent, trials_without_gain, typical_fit_seconds
 from automl.search.comparison import leaders
 from automl.search.ledger import Ledger, Trial
-from automl.search.selection import greedy_weights, held_out_predictions, shortlist
+from automl.search.selection import affordable_blend, held_out_predictions, shortlist
 
 _EXPLORING_SHARE = 0.25  # of the time: spent on new trials even when the bags could use it all
 _LEADERBOARD_SHARE = 0.15  # kept back for finals that only the leaderboard needs
@@ -19,7 +19,6 @@ _CURIOSITY = 0.06  # the blend weight that a model is credited with anyway
 _FRESH_TRIALS = 8  # without gain, after which a model is half as promising
 _OVERHEAD = 0.02  # seconds that proposing and recording a trial take
 _FITS_IN_A_RUN = 18  # at the least, when configs are bagged
-_MIN_WEIGHT = 0.05
 
 
 class Automatic:
@@ -30,7 +29,7 @@ class Automatic:
         self._ledger, self._budget = ledger, budget
         self._rows, self._truth, self._metric = rows, truth, metric
         self._models = list(dict.fromkeys(OPENING))
-        self._predictions: dict[tuple[str, int], np.ndarray | None] = {}
+        self._predictions: dict[tuple[str, int], np.ndarray] = {}
         self._blend: list[tuple[Trial, float]] = []
         self._blend_stays_until = 0.0
 
@@ -38,21 +37,18 @@ class Automatic:
         budget, ledger = self._budget, self._ledger
         if not budget.time_was_given and budget.has_stalled(sorted(ledger, key=lambda trial: trial.started)):
             return
-        self._update_blend(urgent=False)
+        self._update_blend(free, urgent=False)
         allowance = self._allowance(free)
         for model in self._by_promise():
-            if budget.has_stalled(ledger.of(model)):
-                continue
-            typical = typical_fit_seconds(ledger.of(model))
-            if (
-                allowance >= 0.5 * min(self._usual_allowance, typical or self._cheapest_fit() * 2)
-                and allowance > 0
+            needed = typical_fit_seconds(ledger.of(model)) or 2 * (typical_fit_seconds(ledger) or 0)
+            if allowance > 0.7 * min(self._usual_allowance, needed) and not budget.has_stalled(
+                ledger.of(model)
             ):
                 yield model, allowance
 
     def finals(self, free: float) -> Iterator[tuple[Trial, int]]:
-        self._update_blend(urgent=True)
-        bags, leading = self._affordable_bags(free), self._leaders()
+        self._update_blend(free, urgent=self._finals_are_the_bag)
+        bags, leading = self._bags, self._leaders()
         for trial in [*leading, *bags] if self._budget.seeds else [*bags, *leading]:
             yield from ((trial, seed) for seed in self._budget.missing_seeds(trial))
 
@@ -77,7 +73,7 @@ class Automatic:
         budget, usual = self._budget, self._usual_allowance
         if not any(trial.state in ("running", "complete") for trial in self._ledger):
             return min(usual, budget.seconds_left / 6)  # a quick first result, whatever follows
-        bags = self._affordable_bags(free)
+        bags = self._bags
         if time.monotonic() - budget.started < _EXPLORING_SHARE * (budget.ends - budget.started):
             bags = bags[:1]
         leading = [trial for trial in self._leaders() if trial not in bags]
@@ -102,22 +98,10 @@ class Automatic:
         ]
         return sorted(best, key=lambda trial: trial.loss)
 
-    def _affordable_bags(self, free: float) -> list[Trial]:
-        """The blend's members whose finals can all finish, by gain for their cost."""
-        if not self._finals_are_the_bag:
-            return []
-
-        def urgency(member: tuple[Trial, float]) -> tuple[bool, float]:
-            trial, weight = member
-            return bool(trial.seeds), weight / trial.fit_seconds**0.3
-
-        bags = []
-        for trial, weight in sorted(self._blend, key=urgency, reverse=True):
-            cost = self._budget.finals_cost([trial])
-            if (weight >= _MIN_WEIGHT or trial.seeds) and 0 < cost <= free:
-                bags.append(trial)
-                free -= cost
-        return bags
+    @property
+    def _bags(self) -> list[Trial]:
+        """The blend's members that need finals to take part in it, the most valuable first."""
+        return [trial for trial, _ in self._blend] if self._finals_are_the_bag else []
 
     def _by_promise(self) -> list[str]:
         """The rest of the opening, and then the models by their weight in the blend per second spent."""
@@ -138,24 +122,23 @@ class Automatic:
 
         return list(dict.fromkeys(opening + sorted(self._models, key=promise, reverse=True)))
 
-    def _cheapest_fit(self) -> float:
-        return min((trial.fit_seconds for trial in self._ledger.ranked()), default=0.0)
-
-    def _update_blend(self, *, urgent: bool) -> None:
-        started = time.monotonic()
-        trials = shortlist(self._ledger, self._metric)
-        is_current = all(trial.key in self._predictions for trial in trials)
-        if is_current or (started < self._blend_stays_until and not urgent):
+    def _update_blend(self, free: float, *, urgent: bool) -> None:
+        """Choose the blend to aim for. Idle workers wait for this, so unless it is urgent it is done sparingly."""
+        started, trials = time.monotonic(), shortlist(self._ledger, self._metric)
+        if not trials or (started < self._blend_stays_until and not urgent):
             return
+        known = self._predictions
         self._predictions = {
-            trial.key: self._predictions[trial.key]
-            if trial.key in self._predictions
-            else held_out_predictions(self._ledger, trial, self._rows, finals=False)
+            trial.key: known[trial.key] if trial.key in known else self._read_predictions(trial)
             for trial in trials
         }
-        predictions = np.stack(
-            [prediction for prediction in self._predictions.values() if prediction is not None]
-        )
-        weights = greedy_weights(predictions, self._truth, self._metric)
-        self._blend = [(trial, weight) for trial, weight in zip(trials, weights, strict=True) if weight]
-        self._blend_stays_until = started + 30 * (time.monotonic() - started)  # idle workers wait for this
+        costs = np.array([self._budget.finals_cost([t]) if self._finals_are_the_bag else 0 for t in trials])
+        predictions = np.stack(list(self._predictions.values()))
+        weights = affordable_blend(predictions, self._truth, self._metric, costs, max(free, 0))
+        self._blend = [(trials[index], weight) for index, weight in weights.items()]
+        self._blend_stays_until = started + 20 * (time.monotonic() - started)
+
+    def _read_predictions(self, trial: Trial) -> np.ndarray:
+        predictions = held_out_predictions(self._ledger, trial, self._rows, finals=False)
+        assert predictions is not None, "a complete trial has predicted all the search's rows"
+        return predictions

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 import joblib
+import psutil
 
 from automl.data.features import FEATURE_PARAMS
 from automl.errors import UserError
@@ -13,6 +14,8 @@ from automl.models.registry import MODELS, OPENING, check_model_name
 from automl.search.space import Parameter, Space, built_in_space, overridden_spaces, pinned_spaces
 from automl.settings import Settings
 
+_CGROUP_MEMORY = Path("/sys/fs/cgroup/memory.max")
+_BYTES_PER_WORKER = 0.9e9  # with all the libraries imported, and a modest table
 _DEFAULT_SECONDS = 300
 _DEFAULT_SECONDS_PER_MODEL = 60
 
@@ -46,7 +49,7 @@ class Lineup:
             overrides=overrides,
             automatic=automatic,
             seconds=settings.seconds or (math.inf if settings.trials or pinned else default),
-            workers=settings.workers or joblib.cpu_count(),
+            workers=settings.workers or _default_workers(),
         )
 
     @property
@@ -56,6 +59,13 @@ class Lineup:
     @property
     def core_seconds_each(self) -> float:
         return self.seconds * self.workers / (1 if self.automatic else len(self.spaces))
+
+
+def _default_workers() -> int:
+    """One for each core, as far as the memory goes. A container's limits count for both."""
+    limit = _CGROUP_MEMORY.read_text().strip() if _CGROUP_MEMORY.exists() else "max"
+    memory = min(psutil.virtual_memory().total, math.inf if limit == "max" else int(limit))
+    return max(1, min(joblib.cpu_count(), int(memory / _BYTES_PER_WORKER)))
 
 
 def _check_cuda() -> None:

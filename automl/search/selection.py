@@ -9,7 +9,9 @@ from automl.metrics.metric import Metric, Truth
 from automl.search.ledger import Ledger, Trial
 
 _STEPS = 24
-_MAX_ROWS = 50_000
+_SHARES = (0.1, 0.25, 0.5, 0.8)  # of the blend, that a newcomer may take
+_MIN_GAIN = 2e-4
+_MAX_ROWS = 30_000
 _BEST_PER_MODEL = 5
 _MAX_CANDIDATES = 48
 # A user's metric is called once per candidate and step, at a cost that we cannot know.
@@ -58,12 +60,8 @@ def greedy_weights(predictions: np.ndarray, truth: Truth, metric: Metric) -> np.
     >>> greedy_weights(np.array([[1.0], [-1.0], [5.0]]), Truth(np.zeros(1)), METRICS["mse"]).tolist()
     [0.5, 0.5, 0.0]
     """
-    guide = metric.guide
-    steps, max_rows = (_STEPS, _MAX_ROWS) if guide.name in _ROW_LOSSES else (_CUSTOM_STEPS, _CUSTOM_ROWS)
-    if len(truth.y) > max_rows:
-        sample = np.sort(np.random.default_rng(0).choice(len(truth.y), max_rows, replace=False))
-        predictions, truth = predictions[:, sample], truth.take(sample)
-    terms, losses_of = _linear_form(predictions, truth, guide)
+    steps = _STEPS if metric.guide.name in _ROW_LOSSES else _CUSTOM_STEPS
+    terms, losses_of = _linear_form(predictions, truth, metric.guide)
     picks, total = np.zeros(len(terms)), np.zeros_like(terms[0])
     best_loss, best_picks = np.inf, np.eye(len(terms))[0]
     for step in range(1, steps + 1):
@@ -76,10 +74,43 @@ def greedy_weights(predictions: np.ndarray, truth: Truth, metric: Metric) -> np.
     return best_picks / best_picks.sum()
 
 
+def affordable_blend(
+    predictions: np.ndarray, truth: Truth, metric: Metric, costs: np.ndarray, budget: float
+) -> dict[int, float]:
+    """Weights by candidate: the best that `budget` pays for, and then each next by its gain for its cost.
+
+    >>> from automl.metrics.metric import METRICS
+    >>> predictions, costs = np.array([[0.5], [1.0], [-1.0]]), np.array([9.0, 1.0, 1.0])
+    >>> affordable_blend(predictions, Truth(np.zeros(1)), METRICS["mse"], costs, budget=2)
+    {1: 0.5, 2: 0.5}
+    """
+    terms, losses_of = _linear_form(predictions, truth, metric.guide)
+    weights: dict[int, float] = {}
+    blend, loss = np.zeros_like(terms[0]), np.inf
+    while options := [i for i in range(len(terms)) if i not in weights and costs[i] <= budget]:
+        shares = _SHARES if weights else (1.0,)
+        losses = np.nan_to_num([losses_of(blend + s * (terms[options] - blend)) for s in shares], nan=np.inf)
+        reached = losses.min(axis=0)
+        worth = (
+            (loss - reached - _MIN_GAIN * abs(loss)) / np.sqrt(costs[options] + 0.01) if weights else -reached
+        )
+        best = int(worth.argmax())
+        if weights and not worth[best] > 0:
+            break
+        choice, share = options[best], shares[losses[:, best].argmin()]
+        weights = {i: weight * (1 - share) for i, weight in weights.items()} | {choice: share}
+        blend, loss, budget = blend + share * (terms[choice] - blend), reached[best], budget - costs[choice]
+    return weights
+
+
 def _linear_form(
     predictions: np.ndarray, truth: Truth, guide: Metric
 ) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
     """The least of each candidate that must be averaged, and the losses of a stack of such averages."""
+    max_rows = _MAX_ROWS if guide.name in _ROW_LOSSES else _CUSTOM_ROWS
+    if len(truth.y) > max_rows:
+        sample = np.sort(np.random.default_rng(0).choice(len(truth.y), max_rows, replace=False))
+        predictions, truth = predictions[:, sample], truth.take(sample)
     if guide.name not in _ROW_LOSSES:
         return predictions, lambda blends: np.array([guide.loss(truth, blend) for blend in blends])
     if guide.name == "log_loss":

@@ -96,3 +96,18 @@ def test_a_function_shows_what_it_reads_and_which_way_is_better(function, reads,
 def test_a_function_that_tells_nothing_is_refused():
     with pytest.raises(UserError, match="same score"):
         custom_metric(lambda y, prediction: 1.0, Truth(np.arange(9.0)), np.array([]), None)
+
+
+def test_a_users_function_gets_the_positive_classs_probability_or_asks_which():
+    def precision_of_defects(y, probability):
+        return reference.average_precision_score(y == "defect", probability)
+
+    truth, proba = classified(0, 2, weighted=False)
+    classes = np.array(["defect", "ok"])
+    metric = custom_metric(precision_of_defects, truth, classes, positive=0)
+    assert metric.higher_is_better
+    assert metric.score(truth, proba) == pytest.approx(
+        reference.average_precision_score(truth.y == 0, proba[:, 0])
+    )
+    with pytest.raises(UserError, match="positive"):
+        custom_metric(precision_of_defects, truth, classes, positive=0, positive_is_a_guess=True)

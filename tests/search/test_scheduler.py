@@ -1,0 +1,63 @@
+"""The scheduler and its strategies, fed with outcomes whose losses and costs are known."""
+
+import time
+from collections import Counter
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from automl.search import budget, scheduler
+from automl.search.budget import Budget
+from automl.search.comparison import Comparison
+from automl.search.job import Fitted, Outcome
+from automl.search.ledger import Ledger
+from automl.search.plan import Plan
+from automl.search.proposals import Proposer
+from automl.search.scheduler import Scheduler
+from automl.search.space import Space
+
+SPACE = Space.model_validate({"params": {"x": {"low": 0.0, "high": 1.0, "default": 0.5}}})
+COSTS = {"quick": 1.0, "slow": 4.0}
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    clock = SimpleNamespace(now=time.monotonic())
+    for module in (budget, scheduler):
+        monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    return clock
+
+
+def comparison(folder, clock, seconds, seeds):
+    ledger = Ledger(folder)
+    limits = Budget(Plan(3, 3), 1, clock.now, clock.now + seconds, None, seeds, 1, time_was_given=True)
+    proposers = {model: Proposer(model, SPACE, [{"x": 0.5}], seed=0) for model in COSTS}
+    strategy = Comparison(list(COSTS), ledger, limits)
+    return ledger, Scheduler(ledger, limits, strategy, proposers, exact=False, on_change=lambda trial: None)
+
+
+def done(job, loss):
+    fitted = Fitted(np.arange(1), np.zeros(1), np.zeros(0), b"model")
+    return Outcome("done", seconds=COSTS[job.model], loss=loss, params=job.params, fitted=fitted)
+
+
+def test_a_comparison_shares_the_time_equally_and_leaves_enough_for_every_seed(tmp_path, clock):
+    ledger, jobs = comparison(tmp_path, clock, seconds=400, seeds=7)
+    spent = Counter()
+    while job := jobs.next_job():
+        clock.now += COSTS[job.model]
+        spent[job.model] += COSTS[job.model]
+        jobs.record(job, done(job, loss=job.params["x"]))
+    assert 360 < spent.total() <= 400
+    assert spent["quick"] == pytest.approx(spent["slow"], rel=0.15)
+    assert [len(ledger.ranked(model)[0].seeds) for model in COSTS] == [7, 7]
+
+
+def test_a_trial_cut_off_after_an_easy_fold_is_neither_ranked_nor_counted(tmp_path, clock):
+    ledger, jobs = comparison(tmp_path, clock, seconds=400, seeds=3)
+    job = jobs.next_job()
+    jobs.record(job, done(job, loss=0.0))
+    jobs.record(jobs.next_job(), Outcome("interrupted", "the time ran out"))
+    assert ledger.ranked() == ledger.counted(job.model) == []
+    assert not list(tmp_path.rglob("*.safetensors"))
