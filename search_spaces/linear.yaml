@@ -7,6 +7,8 @@ params:
   arithmetic: {choices: [0, 8, 24], default: 0}
   neighbours: {choices: [false, true], default: false}
   unskew_target: {choices: [false, true], default: false}
+  drop_outliers: false
+  pca: false
 portfolio:
   - {}
   - {tables: {classes: [0, 0]}, knots: 0, l2: 30.0, unskew_target: true}

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from automl.data.cache import cached
+from automl.data.features.embedding import Embedding
 from automl.data.features.fold import target_columns
 from automl.data.rows import Rows, Shape
 from automl.models.contract import Training
@@ -14,11 +15,22 @@ _MOST_ROWS = 10_000
 _MOST_LEVELS = 63
 _TREES = 60
 _MOST_CLASSES = 12
+_FLOOR = 0.02  # of an equal share: a column that the trees passed over still counts a little
 
 
 def shared_importance(training: Training) -> np.ndarray:
     """That of the training rows, measured once for all the fits on them."""
     return cached(training.cache, "importance", lambda: column_importance(training.rows, training.shape))
+
+
+def stretched_embedding(training: Training, rows: Rows, *, bandwidth: float = 1.0) -> Embedding:
+    """Columns weighed by importance to the `importance_power`; two typical rows lie 1 / `bandwidth` apart."""
+    stretch = np.ones(rows.x.shape[1])
+    if power := training.params["importance_power"]:
+        stretch = (shared_importance(training) + _FLOOR / len(stretch)) ** power
+    points = Embedding.fit(rows.x, training.shape, stretch).transform(rows.x[:2000])
+    spread = np.sqrt(2 * points.var(axis=0).sum())
+    return Embedding.fit(rows.x, training.shape, stretch / (max(spread, 1e-3) * bandwidth))
 
 
 def column_importance(rows: Rows, shape: Shape) -> np.ndarray:

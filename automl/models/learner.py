@@ -11,6 +11,7 @@ import numpy as np
 from automl.data.cache import cached
 from automl.data.features.fold import Fold
 from automl.data.features.generate import Features, switched_on
+from automl.data.features.outliers import without_outliers
 from automl.data.rows import Rows, Shape
 from automl.data.states import nested, part
 from automl.models.contract import STOP_AT, Model, Params, Training
@@ -53,6 +54,9 @@ class Learner:
     @classmethod
     def fit(cls, name: str, params: Params, lesson: Lesson) -> Self:
         kind, started = model_class(name), time.monotonic()
+        if params.get("drop_outliers"):
+            own_cache: dict[Any, Any] = cached(lesson.cache, "without outliers", dict)
+            lesson = replace(lesson, rows=without_outliers(lesson.rows, lesson.shape), cache=own_cache)
         unskew = params.get("unskew_target", False)
         scale = TargetScale.fit(lesson.rows, lesson.shape.n_classes, log=lesson.log_target, unskew=unskew)
         if not scale.varies:

@@ -16,5 +16,5 @@ def from_scores(scores: np.ndarray, n_classes: int) -> np.ndarray:
         odds = np.exp(np.clip(scores.reshape(-1), -35, 35))
         return np.stack([1 / (1 + odds), odds / (1 + odds)], axis=1)
     scores = scores.reshape(-1, n_classes)
-    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+    odds = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -70))  # above 0 even as float32
     return odds / odds.sum(axis=1, keepdims=True)

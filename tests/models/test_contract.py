@@ -68,7 +68,7 @@ def assert_is_prediction(prediction, n_rows, task):
     assert prediction.shape == ((n_rows, N_CLASSES[task]) if N_CLASSES[task] else (n_rows,))
     assert np.isfinite(prediction).all()
     if N_CLASSES[task]:
-        assert (prediction >= 0).all()
+        assert (prediction > 0).all()
         np.testing.assert_allclose(prediction.sum(axis=1), 1, atol=1e-5)
 
 

@@ -96,6 +96,11 @@ class Generator(ABC):
     def fit(cls, fold: Fold, amount: int) -> tuple[Self, np.ndarray]:
         """The generator, and its float32 columns for the fold's own rows. There may be none."""
 
+    @property
+    def replaced(self) -> list[int]:
+        """The original columns whose place its columns take."""
+        return []
+
     @abstractmethod
     def transform(self, x: np.ndarray) -> np.ndarray:
         """The columns for new rows."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from automl.data.cache import cached
 from automl.data.features.arithmetic import Arithmetic
+from automl.data.features.components import Components
 from automl.data.features.fold import Fold, Generator
 from automl.data.features.neighbours import Neighbours
 from automl.data.features.target_encoding import Crosses, TargetEncoding
@@ -20,6 +21,7 @@ GENERATORS: dict[str, type[Generator]] = {
     "crosses": Crosses,
     "arithmetic": Arithmetic,
     "neighbours": Neighbours,
+    "pca": Components,
 }
 
 
@@ -29,7 +31,7 @@ def switched_on(params: Mapping[str, Any]) -> dict[str, int]:
 
 @dataclass(frozen=True)
 class Features:
-    """The original columns, less the categories that an encoding replaces, and then the generated ones."""
+    """The original columns, less those that a generator replaces, and then the generated ones."""
 
     generators: dict[str, Generator]
     kept: np.ndarray  # positions of the original columns that stay
@@ -46,8 +48,7 @@ class Features:
             {name: pair[0] for name, pair in fitted.items()},
             [pair[1] for pair in fitted.values()],
         )
-        encoding = generators.get("target_encoding")
-        replaced = encoding.encoded if isinstance(encoding, TargetEncoding) else []
+        replaced = [column for generator in generators.values() for column in generator.replaced]
         kept = np.delete(np.arange(fold.rows.x.shape[1]), replaced)
         features = cls(generators, kept, sum(block.shape[1] for block in blocks))
         return features, features._joined(fold.rows.x, blocks)

@@ -64,7 +64,7 @@ class TargetEncoding(Generator):
         return [(column,) for column in sorted(columns, key=lambda column: -fold.n_values[column])[:room]]
 
     @property
-    def encoded(self) -> list[int]:
+    def replaced(self) -> list[int]:
         return [int(table.columns[0]) for table in self.tables if len(table.columns) == 1]
 
     def transform(self, x: np.ndarray) -> np.ndarray:

@@ -43,15 +43,16 @@ class RLN(Architecture):
             max(params["min_width"], own) for own in hidden_widths(self.features.width, params["layers"])
         ]
         self.layers = relu_layers([self.features.width, *hidden], self.shape.n_outputs)
-        for linear in self.layers[::2]:
-            nn.init.xavier_normal_(linear.weight)
+        self._weights = [weights for weights in self.layers.parameters() if weights.dim() == 2]
+        for weights in self._weights:
+            nn.init.xavier_normal_(weights)
         self._penalty: LearntPenalty | None = None
 
     def forward(self, x: Tensor) -> Tensor:
         return self.layers(self.features(x))
 
     def anneal(self, progress: float, rate: float) -> None:
-        weights, params = self.layers[0].weight.detach(), self.params
+        weights, params = self._weights[0].detach(), self.params
         if self._penalty is None:  # no step has been taken yet
             self._penalty = LearntPenalty(
                 weights, mean=params["mean_log_penalty"], rate=params["penalty_rate"], norm=params["norm"]

@@ -1,0 +1,95 @@
+"""Linear weights on given terms, found by L-BFGS."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+
+from automl.data.rows import Rows, Shape
+from automl.models.links import from_scores
+from automl.models.watch import Watch
+
+_CHECKPOINTS = (5, 20, 50)
+
+
+class PenalisedLoss:
+    """The penalised mean loss and its gradient, in coordinates that even out the curvature.
+
+    The first term is the intercept. The penalty pulls the others to 0, or all of them to `centre`.
+    """
+
+    def __init__(
+        self,
+        terms: sparse.csr_array | np.ndarray,
+        rows: Rows,
+        shape: Shape,
+        l2: float,
+        *,
+        centre: np.ndarray | None = None,
+    ) -> None:
+        self._terms, self._y, self._n_classes = terms, rows.y, shape.n_classes
+        weight = np.ones(len(rows)) if rows.weight is None else rows.weight
+        self._share = weight / weight.sum()
+        self._penalty = np.full((terms.shape[1], 1), l2 / weight.sum())
+        if centre is None:
+            self._penalty[0] = 0
+        self._centre = np.zeros((terms.shape[1], shape.n_outputs)) if centre is None else centre
+        curvature = (self._share.astype(terms.dtype) @ terms**2)[:, None] * self._typical_curvature(shape)
+        self._scale = 1 / np.sqrt(curvature + self._penalty + 1e-12)
+
+    def solve(self, iterations: int, report: Callable[[np.ndarray], None] = lambda _: None) -> np.ndarray:
+        """The weights (n_terms, n_outputs). `report` gets each iteration's, and may raise StopIteration."""
+        from scipy.optimize import minimize  # slow to import, and LightGBM seldom needs it
+
+        found = minimize(
+            self,
+            np.zeros(self._centre.size),
+            jac=True,
+            method="L-BFGS-B",
+            callback=lambda point: report(self._weights(point)),
+            options={"maxiter": iterations, "ftol": 1e-8, "gtol": 1e-6},
+        )
+        return self._weights(found.x)
+
+    def solve_watched(
+        self,
+        watch: Watch,
+        predict: Callable[[np.ndarray], np.ndarray],
+        pause: Callable[[], None] = lambda: None,
+    ) -> np.ndarray:
+        """`solve`, with each iteration a step of the watch. `predict` takes the weights."""
+
+        def report(weights: np.ndarray) -> None:
+            pause()
+            if not watch.step(lambda: predict(weights)):
+                raise StopIteration
+
+        watch.begin(checkpoints=_CHECKPOINTS)
+        found = self.solve(watch.steps, report)
+        if not watch.done:  # the start was already the optimum
+            watch.step(lambda: predict(found))
+        return found
+
+    def __call__(self, point: np.ndarray) -> tuple[float, np.ndarray]:
+        weights, dtype = self._weights(point), self._terms.dtype  # a wider type would copy the terms
+        losses, slopes = self.row_losses(np.asarray(self._terms @ weights.astype(dtype), np.float64))
+        moved = weights - self._centre
+        gradient = self._terms.T @ (slopes * self._share[:, None]).astype(dtype) + self._penalty * moved
+        return self._share @ losses + (self._penalty * moved**2).sum() / 2, (gradient * self._scale).ravel()
+
+    def row_losses(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's loss, and its derivative in the scores."""
+        if not self._n_classes:
+            errors = scores - self._y[:, None]
+            return errors[:, 0] ** 2 / 2, errors
+        proba, truth = from_scores(scores, self._n_classes), (np.arange(len(scores)), self._y)
+        losses = -np.log(proba[truth])
+        proba[truth] -= 1
+        return losses, proba[:, -scores.shape[1] :]
+
+    def _weights(self, point: np.ndarray) -> np.ndarray:
+        return self._centre + point.reshape(self._centre.shape) * self._scale
+
+    @staticmethod
+    def _typical_curvature(shape: Shape) -> float:
+        return 0.25 / shape.n_outputs if shape.n_classes else 1

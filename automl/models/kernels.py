@@ -1,0 +1,38 @@
+"""What the kernel models share: distances, and the way from their outputs to probabilities."""
+
+import numpy as np
+
+from automl.data.rows import Rows
+from automl.models.links import from_scores
+
+
+def squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    # In double precision: a small penalty makes large coefficients that nearly cancel.
+    a, b = a.astype(np.float64), b.astype(np.float64)
+    squares = a @ (-2 * b.T)
+    squares += np.einsum("ij,ij->i", a, a)[:, None]
+    squares += np.einsum("ij,ij->i", b, b)
+    return np.abs(squares, out=squares)  # rounding can take a zero below 0
+
+
+def calibrate(outputs: np.ndarray, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+    """The slope and intercepts that turn held-out outputs into probabilities (Platt scaling)."""
+    from scipy.optimize import minimize  # slow to import, and not needed to predict
+
+    n_outputs = outputs.shape[1]
+    n_classes = max(n_outputs, 2)
+    weight = (np.ones(len(rows)) if rows.weight is None else rows.weight)[:, None]
+    doubt = 0.5 / len(rows)  # keeps the slope finite where the classes separate
+    truth = np.eye(n_classes)[rows.y] * (1 - doubt) + doubt / n_classes
+
+    def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
+        proba = from_scores(10 * point[0] * outputs + point[1:], n_classes)
+        slopes = (weight * (proba - truth))[:, -n_outputs:]
+        value = -(weight * truth * np.log(proba + 1e-300)).sum() + point[1:] @ point[1:] / 2
+        return value, np.r_[10 * (slopes * outputs).sum(), slopes.sum(axis=0) + point[1:]]
+
+    bounds = [(0, None)] + [(None, None)] * n_outputs  # held-out outputs of pure noise oppose their targets
+    point = minimize(
+        loss, np.r_[0.5, np.zeros(n_outputs)], jac=True, bounds=bounds, options={"maxiter": 40}
+    ).x
+    return 10 * point[:1], point[1:]

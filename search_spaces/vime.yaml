@@ -1,0 +1,31 @@
+summary: An encoder pretrained to undo corruption, under an MLP trained to ignore it
+params:
+  # Layers
+  layers: {low: 1, high: 5, default: 3}
+  width: {choices: [64, 128, 256], default: 128}
+  corruption: {low: 0.05, high: 0.9, log: true, default: 0.1}  # the chance that a cell is swapped
+  pretraining: 0.25  # times the epochs
+  value_weight: {low: 0.1, high: 10.0, log: true, default: 2.0}
+  views: {choices: [2, 3, 5], default: 2}
+  consistency: {low: 0.003, high: 10.0, log: true, default: 0.02}
+  # Inputs
+  scaling: {choices: [quantile, robust, standard], default: quantile}
+  one_hot_levels: 8
+  category_width: 8
+  max_inputs: 512  # embeddings narrow to stay near this many values a row
+  # Training
+  epochs: {low: 4, high: 120, log: true, default: 20}
+  learning_rate: {low: 0.0005, high: 0.03, log: true, default: 0.006}
+  embedding_rate: 3.0  # times the learning rate
+  weight_decay: {low: 0.001, high: 1.0, log: true, default: 0.1}
+  patience: 0.3  # a share of the epochs; 0 keeps the last epoch
+  epoch_share: 1.0  # the share of the rows that an epoch sees
+  batch_size: 0  # 0 chooses it from the rows and epochs
+  optimizer: {default: adamw, allowed: [adamw, qhadam]}
+  beta2: 0.99
+  max_gradient_norm: 0.0  # 0 is no limit
+  schedule: {default: one_cycle, allowed: [one_cycle, cosine_cycle, flat_cosine, constant]}
+  averaging: {default: moving, allowed: [moving, checkpoints, none]}
+  precision: {default: auto, allowed: [auto, float32]}
+portfolio:
+  - {}
