@@ -1,11 +1,7 @@
 """A run as a scikit-learn estimator."""
 
 import copy
-import tempfile
 import time
-import warnings
-from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -27,13 +23,10 @@ from automl.explain.importance import permutation_importance
 from automl.explain.probe import Probe
 from automl.results.archive import read_archive, write_archive
 from automl.results.folder import MANIFEST, PREDICTOR
-from automl.results.leaderboard import doubt_about
 from automl.results.result import Result
 from automl.results.source import read_dataset
-from automl.run import Observer, Run, execute
-from automl.search.lineup import Lineup
-from automl.search.pool import Pool
-from automl.settings import CommonSettings, Settings, validated
+from automl.run_in_python import run_in_python
+from automl.settings import CommonSettings, validated
 
 if TYPE_CHECKING:
     from automl.report.page import Report
@@ -59,7 +52,7 @@ class _AutoEstimator(CommonSettings, BaseEstimator):
             dataset = prepare(frame, settings, y=target, classify=is_classifier(self))
             return replace(dataset, columns=columns, named=hasattr(X, "columns"))
 
-        return self._adopt(_run(settings, read, started))
+        return self._adopt(run_in_python(settings, read, started))
 
     def predict(self, X: Any) -> np.ndarray:
         frame = self._frame_to_predict(X)
@@ -193,37 +186,11 @@ def train(data: str | PathLike[str], **settings: Any) -> AutoClassifier | AutoRe
     """
     started = time.monotonic()
     checked = validated(settings | {"data": data})
-    return _estimator_of(_run(checked, lambda: read_dataset(checked), started))
+    return _estimator_of(run_in_python(checked, lambda: read_dataset(checked), started))
 
 
 def _estimator_of(result: Result) -> AutoClassifier | AutoRegressor:
     return (AutoRegressor() if result.summary.task == "regression" else AutoClassifier())._adopt(result)
-
-
-def _run(settings: Settings, read: Callable[[], Dataset], started: float) -> Result:
-    lineup, observer, is_scratch = Lineup.of(settings), _Warner(), settings.out is None
-    scratch = tempfile.TemporaryDirectory(prefix="automl-") if is_scratch else nullcontext(settings.out)
-    with scratch as out, Pool(lineup.workers, lineup.models) as pool:
-        placed = replace(settings, out=out)
-        result = execute(placed, lineup, pool, read, observer, started=started, scratch=is_scratch)
-        result = result.with_singles(observer.ledger)
-    if doubt := doubt_about(result.summary.leaderboard):
-        observer.warn(doubt)
-    return result
-
-
-class _Warner(Observer):
-    def begin(self, run: Run) -> None:
-        self.ledger = run.ledger
-        for message in run.dataset.warnings:
-            self.warn(message)
-
-    def warn(self, message: str) -> None:
-        warnings.warn(message, stacklevel=2)
-
-    def end(self, stop_signal: int | None) -> None:
-        if stop_signal:
-            self.warn("The search was interrupted. The estimator holds the best result so far.")
 
 
 def _checked_frame(X: Any, min_rows: int = 2) -> pd.DataFrame:

@@ -5,7 +5,8 @@ import automl
 
 # A part imports only from itself and from those before it.
 LAYERS = (
-    "errors files packing settings data metrics nn models search results explain report run refit estimators cli __main__"
+    "errors files packing settings data metrics nn models search "
+    "results explain report run run_in_python refit estimators cli __main__"
 )
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from plotly.offline import get_plotlyjs
 
+from automl.errors import UserError
 from automl.explain.importance import permutation_importance
 from automl.explain.probe import Probe
 from automl.files import write_atomically
@@ -19,7 +20,7 @@ from automl.report.ranking import ranking_charts
 from automl.report.templates import TEMPLATES
 from automl.results.export import as_study_file
 from automl.results.grids import leaderboard_grid, number
-from automl.results.leaderboard import BASELINE, ENSEMBLE, Row, doubt_about
+from automl.results.leaderboard import BASELINE, ENSEMBLE, Row, best_single, doubt_about
 from automl.results.result import Result
 from automl.results.verdict import verdict
 
@@ -43,6 +44,8 @@ class Report:
 def build_report(result: Result) -> Report:
     """A part is left out where the result lacks its source: a saved predictor has only a leaderboard."""
     summary, predictor = result.summary, result.predictor
+    if predictor.model != ENSEMBLE:
+        raise UserError(f"A report describes the blend, and this predictor is {predictor.model} alone.")
     rows, target = summary.leaderboard, predictor.target
     score_title = f"{rows[0].metric} ({'higher' if summary.higher_is_better else 'lower'} is better)"
     charts: dict[str, list[Chart]] = {"ranking": ranking_charts(result, score_title)}
@@ -62,7 +65,7 @@ def build_report(result: Result) -> Report:
         charts["search"] = search_charts(
             result.trials, rows, -1 if summary.higher_is_better else 1, score_title
         )
-        findings.append(search_sentence(result.trials))
+        findings.append(search_sentence(result.trials, best_single(rows).model))
     page = TEMPLATES.get_template("report.html").render(
         summary=summary,
         target=target,
@@ -85,8 +88,8 @@ def build_report(result: Result) -> Report:
 def _make_up(rows: list[Row]) -> str:
     members = sorted((row for row in rows if row.weight), key=lambda row: -(row.weight or 0))
     if len(members) == 1:
-        return f"The predictor is made of {members[0].model} models alone."
-    return f"The predictor blends {', '.join(f'{row.model} ({row.weight:.0%})' for row in members)}."
+        return f"It is made of {members[0].model} models alone."
+    return f"It blends {', '.join(f'{row.model} ({row.weight:.0%})' for row in members)}."
 
 
 def _key_figures(result: Result) -> list[tuple[str, str]]:

@@ -23,12 +23,9 @@ _SHOWN_MODELS, _SHOWN_PARAMETERS = 3, 8
 _BEST_SHARE = 0.25
 
 
-def search_sentence(trials: Sequence[Trial]) -> str:
+def search_sentence(trials: Sequence[Trial], leader: str) -> str:
     """It judges the leading model's trials alone, since many poor ones of another say nothing of its room."""
     counted = [trial for trial in trials if trial.state != "interrupted"]
-    leader = min(
-        (trial for trial in counted if trial.state == "complete"), key=lambda trial: trial.loss
-    ).model
     own = [trial for trial in counted if trial.model == leader]
     done = f"The search ran {len(counted):,} trials and pruned {sum(t.state == 'pruned' for t in counted):,}."
     if len(own) < _FEWEST_TRIALS:

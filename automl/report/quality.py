@@ -47,13 +47,13 @@ def quality_sentences(scored: Scored, target: Target, conformal: Conformal) -> l
         right = METRICS["accuracy"].score(truth, scored.decisions)
         counts = np.bincount(truth.y, truth.weight)
         return [
-            f"It names the right class for {right:.1%} of {scored.name}. Always answering "
+            f"The predictor names the right class for {right:.1%} of {scored.name}. Always answering "
             f"“{target.classes[counts.argmax()]}” would be right for {counts.max() / counts.sum():.1%}."
         ]
     error = METRICS["mae"].score(truth, scored.estimate)
     constant = METRICS["mae"].score(truth, np.full(len(truth.y), np.median(truth.y)))
     sentences = [
-        f"On {scored.name} it is off by {number(error)} on average. "
+        f"On {scored.name} the predictor is off by {number(error)} on average. "
         f"Always answering the median would be off by {number(constant, error)}."
     ]
     if scored.is_test and conformal.n_rows >= _ROWS_FOR_AN_INTERVAL:

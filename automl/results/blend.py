@@ -9,7 +9,7 @@ import numpy as np
 from automl.data.rows import Rows
 from automl.metrics.metric import Metric, Truth
 from automl.results.calibration import Calibration
-from automl.results.speed_limit import affordable, quick_enough, thinned
+from automl.results.speed_limit import affordable, quick_enough, seconds_per_row, thinned
 from automl.search.ledger import Ledger, Trial
 from automl.search.selection import greedy_weights, held_out_predictions, shortlist
 
@@ -118,11 +118,18 @@ def choose_blend(
         if not covering:
             return None
         trials, predictions = zip(*covering, strict=True)
-        stacked = np.stack(predictions)
-        if math.isfinite(limit):
-            places = affordable(trials, stacked, Truth(table.y, table.weight).take(rows), metric, limit)
-            trials, stacked = tuple(trials[place] for place in places), stacked[places]
-        return Blend.fit(list(trials), stacked, rows, table, metric).within(limit)
+        blend = Blend.fit(list(trials), np.stack(predictions), rows, table, metric)
+        if seconds_per_row(blend.members) <= limit:
+            return blend
+        # It may keep a single fit of a trial, so it is scored on one fit a row, not on the mean of several.
+        singles = (held_out_predictions(ledger, trial, rows, finals=False) for trial in trials)
+        stacked = np.stack(
+            [mean if one is None else one for one, mean in zip(singles, predictions, strict=True)]
+        )
+        places = affordable(trials, stacked, Truth(table.y, table.weight).take(rows), metric, limit)
+        return Blend.fit([trials[place] for place in places], stacked[places], rows, table, metric).within(
+            limit
+        )
 
     def search_loss(blend: Blend | None) -> float:
         if blend is None:

@@ -34,8 +34,13 @@ def out_of_fold_table(folder: Path, model: str | None, data: str | None) -> pd.D
             raise UserError(f"{folder} has no trials, so it has only the blend's out-of-fold predictions.")
         rows, estimate = out_of_fold_predictions(ledger, ledger.of(model)[number])
         decisions = estimate
-    source = data or data_of(result.summary, "Its rows cannot be numbered without it: pass --data FILE.")
-    positions = _training_positions(settings_of(result.summary, data=source), evidence.train.y)
+    # An estimator is given no row without a target, so only a holdout or a weight of 0 can leave one out.
+    if "data" in result.summary.settings or evidence.test or evidence.train.weight is not None:
+        source = data or data_of(result.summary, "Its rows cannot be numbered without it: pass --data FILE.")
+        settings = settings_of(result.summary, data=source, target=target.name)
+        positions = _training_positions(settings, evidence.train.y)
+    else:
+        positions = np.arange(len(evidence.train.y))
     columns = {
         "row": positions[rows],
         "actual": target.decode(evidence.train.y[rows]),

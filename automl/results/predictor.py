@@ -35,6 +35,7 @@ class Predictor:
     background: np.ndarray  # made-up encoded rows that a prediction is explained against
     named: bool = True  # whether the user gave the columns their names
     singles: dict[str, Recipe] = field(default_factory=dict)  # by model: its row of the leaderboard
+    model: str = ENSEMBLE  # the row that `recipe` stands for
 
     def predict(self, frame: pd.DataFrame) -> np.ndarray:
         """The user's own labels, or values."""
@@ -79,12 +80,12 @@ class Predictor:
 
     def only(self, model: str) -> Self:
         """The predictor of one model's best config, in place of the blend."""
-        if model == ENSEMBLE:
+        if model == self.model:
             return self
         if model not in self.singles:
-            known = suggest(model, [ENSEMBLE, *self.singles])
+            known = suggest(model, [self.model, *self.singles])
             raise UserError(f"This predictor holds no fitted {model!r} of its own. {known}")
-        return replace(self, recipe=self.singles[model], singles={model: self.singles[model]})
+        return replace(self, recipe=self.singles[model], singles={}, model=model)
 
     def to_files(self) -> dict[str, bytes]:
         schema_info, schema_arrays = self.schema.to_state()
@@ -93,6 +94,7 @@ class Predictor:
             "target": self.target.to_state(),
             "columns": self.columns,
             "named": self.named,
+            "model": self.model,
             "recipe": self.recipe.to_state(),
             "singles": {model: recipe.to_state() for model, recipe in self.singles.items()},
         }
@@ -109,6 +111,7 @@ class Predictor:
             recipe=Recipe.from_state(info["recipe"], files),
             background=arrays[_BACKGROUND],
             named=info["named"],
+            model=info["model"],
             singles={model: Recipe.from_state(state, files) for model, state in info["singles"].items()},
         )
 

@@ -9,11 +9,11 @@ import pandas as pd
 import pytest
 from sklearn.metrics import log_loss
 
-from automl import load
+from automl import AutoRegressor, load
 from automl.errors import UserError
 from automl.results.folder import RunFolder
 from automl.results.result import Result
-from tests.tables import make_table
+from tests.tables import make_table, make_xy
 
 
 def read(text):
@@ -36,6 +36,9 @@ def test_one_model_predicts_as_the_fits_of_its_leaderboard_row_did(automl, finis
     assert "'linear'" in automl(f"predict {finished_run} {data} --model linaer", code=2).err
     with pytest.raises(UserError, match="lightgbm"):
         load("saved").only("svm")
+    load("saved").only("linear").save("alone")
+    with pytest.raises(UserError, match="no fitted 'ensemble'"):
+        load("alone").only("ensemble")
 
 
 def test_out_of_fold_rows_are_numbered_as_in_the_file_and_give_the_validation_score(automl):
@@ -87,3 +90,10 @@ def test_the_blend_keeps_to_a_limit_on_prediction_time(automl, finished_run):
     stated = model.leaderboard_.set_index("model").test_mean.ensemble
     assert log_loss(test_rows.y, model.predict_proba(test_rows)) == pytest.approx(stated, abs=1e-5)
     assert model.importance().column[0] == "a"
+
+
+def test_an_estimators_out_of_fold_rows_are_numbered_as_it_was_given_them(automl):
+    X, y = make_xy("regression")
+    AutoRegressor(models="linear", trials=1, seeds=1, folds=2, workers=1, out="run").fit(X, y)
+    found = read(automl("export run --format oof").out)
+    assert (found.row.tolist(), found.actual.tolist()) == (y.index.tolist(), y.tolist())

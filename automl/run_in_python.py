@@ -1,0 +1,41 @@
+"""A run for a Python caller: it warns where the command prints, and needs no folder."""
+
+import tempfile
+import warnings
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import replace
+
+from automl.data.dataset import Dataset
+from automl.results.leaderboard import doubt_about
+from automl.results.result import Result
+from automl.run import Observer, Run, execute
+from automl.search.lineup import Lineup
+from automl.search.pool import Pool
+from automl.settings import Settings
+
+
+def run_in_python(settings: Settings, read: Callable[[], Dataset], started: float) -> Result:
+    lineup, observer, is_scratch = Lineup.of(settings), _Warner(), settings.out is None
+    scratch = tempfile.TemporaryDirectory(prefix="automl-") if is_scratch else nullcontext(settings.out)
+    with scratch as out, Pool(lineup.workers, lineup.models) as pool:
+        placed = replace(settings, out=out)
+        result = execute(placed, lineup, pool, read, observer, started=started, scratch=is_scratch)
+        result = result.with_singles(observer.ledger)
+    if doubt := doubt_about(result.summary.leaderboard):
+        observer.warn(doubt)
+    return result
+
+
+class _Warner(Observer):
+    def begin(self, run: Run) -> None:
+        self.ledger = run.ledger
+        for message in run.dataset.warnings:
+            self.warn(message)
+
+    def warn(self, message: str) -> None:
+        warnings.warn(message, stacklevel=2)
+
+    def end(self, stop_signal: int | None) -> None:
+        if stop_signal:
+            self.warn("The search was interrupted. The estimator holds the best result so far.")
