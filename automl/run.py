@@ -93,7 +93,10 @@ def execute(
 def _metric(settings: Settings, dataset: Dataset) -> Metric:
     target, train = dataset.target, dataset.train
     if callable(settings.metric):
-        return custom_metric(settings.metric, Truth(train.y, train.weight), target.classes, target.positive)
+        truth, is_guess = Truth(train.y, train.weight), settings.positive is None
+        return custom_metric(
+            settings.metric, truth, target.classes, target.positive, positive_is_a_guess=is_guess
+        )
     if settings.metric == "rmsle" and train.y.min() < 0:
         raise UserError(
             f"rmsle needs a target of 0 or more, but it reaches {train.y.min():g}. Use --metric rmse."

@@ -145,6 +145,18 @@ def test_6_each_model_has_a_corrected_paired_test_against_the_best(automl, finis
     assert (other["difference_low"], other["difference_high"]) == pytest.approx(interval, rel=1e-3)
 
 
+def test_6_seeds_that_repeat_a_split_add_no_evidence(automl):
+    make_table().assign(part=np.arange(300) % 3, day=np.arange(300)).to_csv("table.csv", index=False)
+    line = "run table.csv --target y --models linear --trials 1"
+    automl(f"{line} --time-column day --folds 1 --seeds 5 --out one")
+    assert [row["p_value"] for row in rows_of(automl, "one").values()] == [None] * 3
+    p_values = []
+    for seeds in (3, 9):
+        automl(f"{line} --fold-column part --seeds {seeds} --out given")
+        p_values.append(rows_of(automl, "given")["baseline"]["p_value"])
+    assert p_values[1] == pytest.approx(p_values[0], rel=0.5)
+
+
 def test_6_two_seeds_get_no_p_value(automl):
     said = automl(f"run table.csv {QUICK} --seeds 2 --out run").out
     assert [row["p_value"] for row in rows_of(automl, "run").values()] == [None] * 4

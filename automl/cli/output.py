@@ -1,7 +1,9 @@
 """Results go to standard output or a file; everything else goes to standard error."""
 
 import re
+import shutil
 import sys
+import textwrap
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +17,7 @@ from automl.files import replacing
 if TYPE_CHECKING:
     import pandas as pd
 
+_OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".arff", ".gz", ".bz2", ".xz", ".zip")
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
@@ -28,7 +31,14 @@ def printable(text: str) -> str:
 
 
 def say(message: str, style: str | None = None) -> None:
-    click.secho(printable(message), fg=style, file=sys.stderr)
+    text = printable(message)
+    if sys.stderr.isatty() and not text.startswith(" "):  # an indented line is a command, to be copied whole
+        width = shutil.get_terminal_size().columns
+        text = "\n".join(
+            textwrap.fill(line, width, subsequent_indent="  ", break_on_hyphens=False)
+            for line in text.split("\n")
+        )
+    click.secho(text, fg=style, file=sys.stderr)
 
 
 def refuse_run_inputs(output: Path | None, runs: Iterable[Path], *others: str | None) -> None:
@@ -83,6 +93,8 @@ def deliver_table(table: "pd.DataFrame", output: Path | None) -> None:
     if output is None:
         table.to_csv(sys.stdout, index=False, lineterminator="\n")
         return
+    if output.suffix.lower() in _OTHER_FORMATS:
+        raise UserError(f"Cannot write {output.suffix} files. Name the --output .csv, .tsv or .parquet.")
     with writing(output) as path:
         if output.suffix.lower() == ".parquet":
             table.to_parquet(path, index=False)

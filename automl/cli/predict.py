@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from automl.cli.options import model_option, output_option, run_argument, setting_options
-from automl.cli.output import deliver_table, refuse_run_inputs
-from automl.errors import UserError, suggest
+from automl.cli.output import deliver_table, refuse_run_inputs, say
+from automl.errors import UserError
 from automl.settings import validated
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 @click.option("--explain", is_flag=True, help="Add each column's contribution to the prediction.")
 @click.option("--keep", "kept", metavar="COLUMNS", multiple=True, help="Input columns to copy to the output.")
 @model_option
-@setting_options("encoding", "separator", "header", "sheet")
+@setting_options("encoding", "separator", "header", "sheet", "decimal", "date_order")
 def predict(
     run: Path,
     data: str,
@@ -55,7 +55,10 @@ def predict(
     refuse_run_inputs(output, [run], data)
     if proba and predictor.target.task == "regression":
         raise UserError("This run predicts a number, so it has no probabilities. Leave out --proba.")
-    frame = read_for_prediction(data, validated(flags), predictor.schema).frame
+    table = read_for_prediction(data, validated(flags), predictor.schema)
+    for note in table.notes:  # such as rows that were skipped, and so get no prediction
+        say(note)
+    frame = table.frame
     names = _kept_names(kept, frame)
     x = predictor.schema.encode(frame)
     estimate = predictor.estimate_encoded(x)
@@ -76,11 +79,10 @@ def predict(
 
 
 def _kept_names(kept: tuple[str, ...], frame: "pd.DataFrame") -> list[str]:
+    from automl.data.names import find_column
+
     names = [name for given in kept for name in ([given] if given in frame.columns else given.split(","))]
-    for name in names:
-        if name not in frame.columns:
-            raise UserError(f"There is no column {name!r} to keep. {suggest(name, frame.columns)}")
-    return list(dict.fromkeys(names))
+    return list(dict.fromkeys(find_column(name, list(frame.columns), "--keep") for name in names))
 
 
 def _uncertainty(predictor: "Predictor", estimate: "np.ndarray", level: float) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 
 from automl.cli.output import say
+from automl.data.names import counted
 from automl.results.grids import number
 from automl.run import Observer, Run
 from automl.search.job import Job
@@ -130,13 +131,13 @@ def _plan_notes(run: Run) -> list[str]:
         splits += " (trials use one of them)"
     if plan.search_rows:
         splits += f", with {plan.search_rows:,} training rows for each trial"
-    limits = [f"{run.settings.trials} trials each"] if run.settings.trials else []
+    limits = [f"{counted(run.settings.trials, 'trial')} each"] if run.settings.trials else []
     limits += [f"at most {clock(lineup.seconds)}"] if math.isfinite(lineup.seconds) else []
     earlier = sum(len(run.ledger.counted(model)) for model in run.ledger.models)
     return [
         f"Scoring by {run.metric.name} ({direction} is better) on {splits}.",
-        f"Trying {', '.join(lineup.models)}: {', '.join([*limits, f'{lineup.workers} worker(s)'])}.",
-        f"Resuming {run.folder.path}, which has {earlier} trials."
+        f"Trying {', '.join(lineup.models)}: {', '.join([*limits, counted(lineup.workers, 'worker')])}.",
+        f"Resuming {run.folder.path}, which has {counted(earlier, 'trial')}."
         if earlier
         else f"Writing to {run.folder.path}.",
     ]

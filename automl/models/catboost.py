@@ -51,7 +51,7 @@ class CatBoost(BoostedTrees):
             booster.fit(pool, eval_set=valid, callbacks=[reporter])
         if reporter.error:
             raise reporter.error
-        booster.shrink(training.watch.best_step)
+        booster.shrink(min(training.watch.best_step, booster.tree_count_))  # it drops a degenerate last tree
         return cls(booster, shape)
 
     def predict(self, x: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Each model's scores over the seeds of its finals, and how sure its distance from the best is."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean, stdev
@@ -119,11 +120,8 @@ def score_rows(described: Sequence[Row], ledger: Ledger, evidence: Evidence, met
         if 0 < row.seeds < most_seeds and not row.note:
             row.note = f"only {row.seeds} of {most_seeds} seeds ran, so its mean is over other rows"
     for row in rows:
-        if row is not best:
-            shared = sorted(row.validation_scores.keys() & best.validation_scores.keys())
-            differences = [row.validation_scores[seed] - best.validation_scores[seed] for seed in shared]
-            if test := paired_test(differences, evidence.overlap):
-                row.difference, row.difference_low, row.difference_high, row.p_value = test
+        if row is not best and (test := paired_test(_differences(row, best, evidence), evidence.overlap)):
+            row.difference, row.difference_low, row.difference_high, row.p_value = test
     return sorted(rows, key=lambda row: _rank(row, metric))
 
 
@@ -141,6 +139,16 @@ def doubt_about(rows: Sequence[Row]) -> str | None:
     if baseline.validation_mean != rows[0].validation_mean:
         return None
     return "No model beats the constant guess. The columns may say nothing about the target."
+
+
+def _differences(row: Row, best: Row, evidence: Evidence) -> list[float]:
+    """One for each split that the two share. Seeds that repeat a split add no evidence about new rows."""
+    by_split = defaultdict(list)
+    for seed in sorted(row.validation_scores.keys() & best.validation_scores.keys()):
+        by_split[evidence.seed_rows[seed].tobytes()].append(
+            row.validation_scores[seed] - best.validation_scores[seed]
+        )
+    return [fmean(differences) for differences in by_split.values()]
 
 
 def _finalist_order(trial: Trial) -> tuple[int, float]:
@@ -194,9 +202,15 @@ def _score_ensemble(row: Row, seeds: list[int], evidence: Evidence, metric: Metr
     )
     if not is_paired:
         scored.validation_scores = {}
-        if _UNPAIRED not in scored.note:  # a rescored row has it already
-            scored.note = "; ".join(filter(None, [scored.note, _UNPAIRED]))
+        _add_note(scored, _UNPAIRED)
+    if evidence.test and scored.test_mean is None:
+        _add_note(scored, f"{metric.name} is undefined on the test rows, so no row has a test score")
     return scored
+
+
+def _add_note(row: Row, note: str) -> None:
+    if note not in row.note:  # a rescored row may have it already
+        row.note = "; ".join(filter(None, [row.note, note]))
 
 
 def _score_baseline(seeds: list[int], evidence: Evidence, metric: Metric) -> Row:

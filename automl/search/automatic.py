@@ -123,7 +123,7 @@ class Automatic:
         return list(dict.fromkeys(opening + sorted(self._models, key=promise, reverse=True)))
 
     def _update_blend(self, free: float, *, urgent: bool) -> None:
-        """Choose the blend to aim for. Idle workers wait for this, so unless it is urgent it is done sparingly."""
+        """Choose the blend to aim for. Idle workers wait for this, so it is done sparingly."""
         started, trials = time.monotonic(), shortlist(self._ledger, self._metric)
         if not trials or (started < self._blend_stays_until and not urgent):
             return

@@ -9,9 +9,10 @@ from statistics import fmean
 from typing import Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
-from safetensors import safe_open
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from safetensors import SafetensorError, safe_open
 
+from automl.errors import UserError
 from automl.files import write_atomically
 from automl.models.contract import Params
 from automl.packing import pack
@@ -84,7 +85,7 @@ class Ledger:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._by_model: dict[str, list[Trial]] = defaultdict(list)
-        stored = [Trial.model_validate_json(file.read_bytes()) for file in folder.glob("*/*/trial.json")]
+        stored = [_read_trial(file) for file in folder.glob("*/*/trial.json")]
         for trial in sorted(stored, key=lambda trial: trial.key):
             self._by_model[trial.model].append(trial)
 
@@ -126,11 +127,28 @@ class Ledger:
 
     def read_fit(self, trial: Trial, stage: Stage, index: int, *names: str) -> list[np.ndarray]:
         """Some of a fit's arrays: `rows`, `valid`, `test` or `learner`."""
-        with safe_open(self._fit_path(trial, stage, index), "numpy") as file:
-            return [file.get_tensor(name) for name in names]
+        path = self._fit_path(trial, stage, index)
+        try:
+            with safe_open(path, "numpy") as file:
+                return [file.get_tensor(name) for name in names]
+        except (FileNotFoundError, SafetensorError):
+            raise _damaged(path) from None
 
     def _trial_folder(self, trial: Trial) -> Path:
         return self._folder / trial.model / str(trial.number)
 
     def _fit_path(self, trial: Trial, stage: Stage, index: int) -> Path:
         return self._trial_folder(trial) / "fits" / f"{stage}-{index}.safetensors"
+
+
+def _read_trial(path: Path) -> Trial:
+    try:
+        return Trial.model_validate_json(path.read_bytes())
+    except ValidationError:
+        raise _damaged(path) from None
+
+
+def _damaged(path: Path) -> UserError:
+    return UserError(
+        f"{path} is missing or damaged. The predictor still works; to search on, use another --out."
+    )

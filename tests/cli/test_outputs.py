@@ -39,6 +39,13 @@ def test_predict_names_a_missing_column_and_counts_unseen_categories(automl, fin
     assert "colour" in automl(f"predict {finished_run} odd.csv").err
 
 
+def test_predict_says_which_rows_it_skipped_and_writes_only_what_the_name_promises(automl, finished_run):
+    Path("gap.csv").write_text("a,b,noise,colour\n1,1,1,red\n,,,\n-3,1,1,red\n")
+    assert "empty" in automl(f"predict {finished_run} gap.csv").err
+    assert ".csv" in automl(f"predict {finished_run} gap.csv --output out.xlsx", code=2).err
+    assert not Path("out.xlsx").exists()
+
+
 def test_an_output_replaces_an_old_file_but_never_an_input(automl, finished_run):
     Path("old.csv").write_text("old")
     automl(f"predict {finished_run} table.csv --output old.csv")

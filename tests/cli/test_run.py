@@ -105,6 +105,21 @@ def test_a_changed_run_is_refused_in_a_named_folder(automl, change, named):
     assert Path("run/predictor.zip").read_bytes() == before
 
 
+@pytest.mark.parametrize("part", ["trial.json", "fits/fold-0.safetensors"])
+def test_a_damaged_trial_is_named_and_the_predictor_still_works(automl, part):
+    automl(f"run table.csv {QUICK} --out run")
+    Path("run/trials/linear/0", part).write_bytes(b"")
+    assert part in automl(f"run table.csv {QUICK} --out run", code=2).err
+    automl("predict run table.csv")
+
+
+def test_a_test_score_that_is_undefined_gets_a_note(automl):
+    make_table(seed=1).assign(y="no").to_csv("test.csv", index=False)
+    assert (
+        "undefined on the test rows" in automl(f"run table.csv {QUICK} --metric roc_auc --test test.csv").out
+    )
+
+
 def test_a_changed_run_moves_to_a_sibling_of_the_default_folder(automl):
     for flags in ("", "--seed 1", "", "--seed 1"):
         automl(f"run table.csv {QUICK} {flags}")
