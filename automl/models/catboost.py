@@ -33,6 +33,7 @@ _PASSED_ON = (
 @dataclass(frozen=True)
 class CatBoost(BoostedTrees):
     booster: cb.CatBoost
+    trees: int  # the booster may hold more; `shrink` fails on a model with many trees that never split
     shape: Shape
 
     @classmethod
@@ -51,22 +52,23 @@ class CatBoost(BoostedTrees):
             booster.fit(pool, eval_set=valid, callbacks=[reporter])
         if reporter.error:
             raise reporter.error
-        booster.shrink(min(training.watch.best_step, booster.tree_count_))  # it drops a degenerate last tree
-        return cls(booster, shape)
+        return cls(booster, min(training.watch.best_step, booster.tree_count_), shape)
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        scores = self.booster.predict(_pool(x, self.shape), prediction_type="RawFormulaVal", thread_count=1)
+        scores = self.booster.predict(
+            _pool(x, self.shape), prediction_type="RawFormulaVal", ntree_end=self.trees, thread_count=1
+        )
         return from_scores(scores, self.shape.n_classes)
 
     def state(self) -> State:
         with tempfile.TemporaryDirectory() as folder:  # CatBoost has no public way to save to memory
             path = Path(folder) / "model.cbm"
             self.booster.save_model(str(path))
-            return {"booster": np.fromfile(path, dtype=np.uint8)}
+            return {"booster": np.fromfile(path, dtype=np.uint8), "trees": np.array(self.trees)}
 
     @classmethod
     def restore(cls, state: State, shape: Shape, params: Params) -> Self:
-        return cls(cb.CatBoost().load_model(blob=state["booster"].tobytes()), shape)
+        return cls(cb.CatBoost().load_model(blob=state["booster"].tobytes()), int(state["trees"]), shape)
 
 
 class _ScoreTap:
