@@ -67,7 +67,8 @@ def plain_epoch(rows: Rows, params: Params) -> Callable[[], None]:
     network = nn.Sequential(PlainEmbedding(params["bins"], width))
     for sizes in pairwise([N_COLUMNS * width] + [params["width"]] * params["layers"]):
         linear = PlainShared(*sizes, n_members) if n_members else nn.Linear(*sizes)
-        network.extend([linear, nn.ReLU(), nn.Dropout(params["dropout"])])
+        norm = nn.BatchNorm1d(sizes[1]) if params.get("batch_norm") else nn.Identity()
+        network.extend([linear, norm, nn.ReLU(), nn.Dropout(params["dropout"])])
     network.append(PlainHeads(params["width"], n_members) if n_members else nn.Linear(params["width"], 1))
     optimizer = torch.optim.AdamW(network.parameters())
     loader = DataLoader(TensorDataset(torch.tensor(rows.x), torch.tensor(rows.y)), BATCH, shuffle=True)

@@ -32,10 +32,11 @@ params:
   category_width: 8
   max_inputs: 512  # embeddings narrow to stay near this many values a row
   # Training
-  epochs: {low: 3, high: 60, log: true, default: 16}  # of each stage
+  epochs: {low: 12, high: 200, log: true, default: 32}  # of all stages together
   learning_rate: {low: 0.001, high: 0.03, log: true, default: 0.008}
   embedding_rate: {low: 0.3, high: 10.0, log: true, default: 3.0}  # times the learning rate
   weight_decay: {low: 0.01, high: 3.0, log: true, default: 0.4}
+  patience: 0.4  # a share of the epochs; 0 keeps the last epoch
   epoch_share: 1.0  # the share of the rows that an epoch sees
   batch_size: 0  # 0 chooses it from the rows and epochs
   optimizer: {default: adamw, allowed: [adamw, qhadam]}
@@ -44,13 +45,13 @@ params:
   schedule: {default: one_cycle, allowed: [one_cycle, four_cycles, flat_cosine, constant]}
   averaging: {default: moving, allowed: [moving, checkpoints, none]}
   precision: {default: auto, allowed: [auto, float32]}
-  stage_rate: {low: 0.03, high: 1.0, log: true, default: 0.2}  # of later stages, times the learning rate
+  stage_rate: {low: 0.03, high: 1.0, log: true, default: 0.3}  # of later stages, times the learning rate
   # Generated features
   target_encoding: {choices: [false, true], default: false}
   neighbours: {choices: [false, true], default: false}
   unskew_target: {choices: [false, true], default: false}
 portfolio:
   - {tables: {rows: [0, 99999]}}
-  - {tables: {rows: [100000, null]}, width: 256, weight_decay: 0.05, epochs: 6}
-  - {epochs: 5, stages: 6}
-  - {width: 256, epochs: 24, stages: 4, fine_tune: true}
+  - {tables: {rows: [100000, null]}, width: 256, weight_decay: 0.05, epochs: 16}
+  - {stages: 7, scaling: robust}
+  - {width: 256, epochs: 60, stages: 4, fine_tune: true}

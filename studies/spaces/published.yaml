@@ -92,7 +92,8 @@ boostresnet:
     beta2: 0.999
     max_gradient_norm: 1.0
     batch_size: 100
-    epochs: 20
+    epochs: 520
+    patience: 1.0
   portfolio: [{}]
 tabm:
   params:

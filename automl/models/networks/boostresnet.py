@@ -2,6 +2,7 @@
 
 Stage t trains block t and a copy of the head on the frozen output of the blocks before it. The changes
 of the score from stage to stage are the weak learners, and their sum is the last head's score.
+The watch sees every epoch, so that a stage which overfits is cut back too.
 """
 
 import math
@@ -22,7 +23,7 @@ from automl.nn import ResidualBlock
 
 _TANGENT_FROM = 10.0
 _WEAK_STAGES = 2  # in a row end the growth
-_FINE_TUNING_RATE = 0.1
+_FINE_TUNING_RATE, _FINE_TUNING_EPOCHS = 0.1, 0.25  # shares of those of the growth
 _MAX_CACHED = 2**26  # values
 
 
@@ -47,6 +48,15 @@ def has_lost_its_edge(losses: list[float], min_edge: float) -> bool:
     return len(edges) == _WEAK_STAGES and max(edges) < min_edge
 
 
+def stage_ends(epochs: int, stages: int) -> list[int]:
+    """The last epoch of each stage. The first trains more layers, and gets two shares of the epochs.
+
+    >>> stage_ends(32, 3), stage_ends(2, 9)
+    ([16, 24, 32], [1, 2])
+    """
+    return sorted({max(1, epochs * (stage + 2) // (stages + 1)) for stage in range(stages)})
+
+
 class _Stage(Learner):
     """The newest block and the head. They read `below(x)`, which they cannot change."""
 
@@ -68,8 +78,6 @@ class _Stage(Learner):
 
 
 class BoostResNet(Network):
-    length = "stages"
-
     def build(self, params: Params) -> None:
         self.stem = nn.Linear(self.features.width, params["width"])
         self.blocks = nn.Sequential()
@@ -89,23 +97,34 @@ class BoostResNet(Network):
         return super().link(2 * scores if self._is_exponential else scores)
 
     def learn(self, examples: Examples, valid_x: Tensor | None, watch: Watch) -> None:
-        params, losses = self.params, []
+        params, ends = self.params, stage_ends(self.params["epochs"], self.params["stages"])
         tuning_seed = int(torch.randint(2**31, ()))  # drawn now, so that discarded stages leave no trace
-        watch.begin(patience=params["stages"], checkpoints=checkpoints(params["stages"]))
-        for stage, seen in self._stages(examples, watch):
-            self._train(stage, seen, params, watch)
-            going = watch.step(lambda: self.predict_inputs(valid_x))
-            if watch.improved:
-                best = deepcopy(self.state_dict())
+        self.begin(watch, [ends[stage - 1] for stage in checkpoints(len(ends))], most_looks=ends[-1])
+        losses: list[float] = []
+        for end, (stage, seen) in zip(ends, self._stages(examples, watch), strict=False):
+            trainer, going = Trainer(stage, seen, params | {"epochs": end - watch.done}), True
+            while going and watch.done < end:
+                trainer.epoch(watch.tick)
+                with trainer.as_if_ended():
+                    going = watch.step(lambda: self.predict_inputs(valid_x))
+                    if watch.improved:
+                        best = deepcopy(self.state_dict())
+            trainer.load(trainer.result())
             losses += [] if watch.loss is None else [watch.loss]
             if not going or has_lost_its_edge(losses, params["min_edge"]):
                 break
         self.load(best)
         if params["fine_tune"]:
-            gently = params | {"learning_rate": params["learning_rate"] * _FINE_TUNING_RATE}
             with seeded(tuning_seed, examples.x.device):
-                self._train(self, examples, gently, watch)
-            watch.best_prediction = None  # it came before the tuning
+                self._fine_tune(examples, math.ceil(watch.best_step * _FINE_TUNING_EPOCHS), watch)
+
+    def _fine_tune(self, examples: Examples, epochs: int, watch: Watch) -> None:
+        rate = self.params["learning_rate"] * _FINE_TUNING_RATE
+        trainer = Trainer(self, examples, self.params | {"epochs": epochs, "learning_rate": rate})
+        for _ in range(epochs):
+            trainer.epoch(lambda share: watch.check_deadline())
+        trainer.load(trainer.result())
+        watch.best_prediction = None  # it came before the tuning
 
     def _stages(self, examples: Examples, watch: Watch) -> Iterator[tuple[Learner, Examples]]:
         """What each stage trains, and on what. Frozen blocks run once, if their output fits in memory."""
@@ -131,9 +150,6 @@ class BoostResNet(Network):
         block = ResidualBlock(self.params["width"], dropout=self.params["dropout"])
         self.blocks.append(block.to(self.head.weight.device).eval())
 
-    @staticmethod
-    def _train(learner: Learner, examples: Examples, params: Params, watch: Watch) -> None:
-        trainer, epochs = Trainer(learner, examples, params), params["epochs"]
-        for epoch in range(epochs):
-            trainer.epoch(lambda share, done=epoch: watch.tick((done + share) / epochs))  # type: ignore[misc]
-        trainer.load(trainer.result())
+    @classmethod
+    def fewest_epochs(cls, params: Params) -> int:
+        return max(super().fewest_epochs(params), params["stages"] + 1)

@@ -22,7 +22,6 @@ _START_ROWS = 32_768  # for bins and other data-aware starts
 _PREDICTED_ROWS, _SCORED_ROWS = 65_536, 512  # at a time
 _CHECKPOINT_SHARES = (0.25, 0.5, 0.75)
 _MOST_LOOKS = 16  # at the validation rows, unless the patience calls for more
-_FEWEST_EPOCHS = 4  # below this, epochs get shorter rather than fewer
 _SMALLEST_EPOCH = 1e-6
 
 
@@ -91,12 +90,17 @@ class Network(Learner, Model):
             out = scores.softmax(1)
         return out.mean(-1) if scores.dim() > 2 else out
 
+    def begin(self, watch: Watch, pruning_epochs: list[int], *, most_looks: int = _MOST_LOOKS) -> None:
+        """Tell the watch how this fit is judged."""
+        epochs = self.params["epochs"]
+        patience = math.ceil(self.params["patience"] * epochs)
+        every = max(1, min(round(epochs / most_looks), patience // 3))
+        watch.begin(patience=patience or None, checkpoints=pruning_epochs, every=every)
+
     def learn(self, examples: Examples, valid_x: Tensor | None, watch: Watch) -> None:
         """Train epoch by epoch, and keep the weights of the watch's best step."""
-        trainer, epochs = Trainer(self, examples, self.params), self.params["epochs"]
-        patience = math.ceil(self.params["patience"] * epochs)
-        every = max(1, min(round(epochs / _MOST_LOOKS), patience // 3))
-        watch.begin(patience=patience or None, checkpoints=checkpoints(epochs), every=every)
+        trainer = Trainer(self, examples, self.params)
+        self.begin(watch, checkpoints(self.params["epochs"]))
 
         def predict() -> np.ndarray:
             with trainer.as_if_ended():
@@ -164,13 +168,16 @@ class Network(Learner, Model):
 
     @classmethod
     def shorten(cls, params: Params, share: float) -> Params | None:
-        wanted = params["epochs"] * share
-        if wanted >= _FEWEST_EPOCHS:
+        wanted, fewest = params["epochs"] * share, cls.fewest_epochs(params)
+        if wanted >= fewest:
             return params | {"epochs": int(wanted)}
-        epochs = min(params["epochs"], _FEWEST_EPOCHS)
+        epochs = min(params["epochs"], fewest)
         epoch_share = float(f"{params['epoch_share'] * wanted / epochs:.3g}")
-        return (
-            params | {"epochs": epochs, "epoch_share": epoch_share}
-            if epoch_share >= _SMALLEST_EPOCH
-            else None
-        )
+        if epoch_share < _SMALLEST_EPOCH:
+            return None
+        return params | {"epochs": epochs, "epoch_share": epoch_share}
+
+    @classmethod
+    def fewest_epochs(cls, params: Params) -> int:
+        """Below this, shortening makes epochs smaller rather than fewer."""
+        return 4

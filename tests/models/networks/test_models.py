@@ -151,7 +151,10 @@ def test_known_edges_and_exponential_losses():
 def test_boosting_stages_freeze_earlier_blocks_and_bound_the_error(n_classes, fit, table):
     rows, shape = table(n_classes)
     options = {"loss": "exponential", "fine_tune": False, "width": 32}
-    grown = [fit("boostresnet", rows, shape, stages=stages, **options) for stages in (1, 2, 3)]
+    grown = [
+        fit("boostresnet", rows, shape, stages=stages, epochs=3 * (stages + 1), **options)
+        for stages in (1, 2, 3)
+    ]
     last, examples = grown[-1].state(), grown[-1].examples(rows)
     for name, array in grown[1].state().items():
         assert np.array_equal(array, last[name]) != name.startswith("weights.head")
@@ -168,20 +171,18 @@ def test_boosting_stages_freeze_earlier_blocks_and_bound_the_error(n_classes, fi
 
 
 @pytest.mark.parametrize("fine_tune", [False, True])
-def test_growth_ends_after_two_weak_stages_and_is_cut_back_to_the_best(fine_tune, fit, table):
-    rows, shape = table()
-    watch, options = (
-        Watch(9, judged_by([1, 0.99999, 0.8, 0.79999, 0.9])),
-        {"stages": 9, "epochs": 2, "fine_tune": fine_tune},
-    )
+def test_growth_ends_after_two_weak_stages_and_is_cut_back_to_the_best_epoch(fine_tune, fit, table):
+    (rows, shape), options = table(), {"stages": 9, "epochs": 20, "fine_tune": fine_tune}
+    by_stage = [[3, 2, 2, 1], [1, 0.99999], [0.9, 0.8], [0.7, 0.79999], [0.9, 0.9]]
+    watch = Watch(20, judged_by(loss for stage in by_stage for loss in stage))
     model = fit("boostresnet", rows, shape, watch=watch, valid_x=rows.x, **options)
-    assert (watch.done, watch.best_step, len(model.blocks)) == (5, 4, 4)
-    final = fit("boostresnet", rows, shape, watch=Watch(4), **options)
+    assert (watch.done, watch.best_step, len(model.blocks)) == (12, 9, 4)
+    final = fit("boostresnet", rows, shape, watch=Watch(9), **options)
     np.testing.assert_array_equal(final.predict(rows.x), model.predict(rows.x))
 
 
 def test_frozen_blocks_that_are_too_large_to_cache_give_the_same_model(fit, table, monkeypatch):
-    (rows, shape), options = table(), {"stages": 3, "epochs": 1, "precision": "float32"}
+    (rows, shape), options = table(), {"stages": 3, "epochs": 4, "precision": "float32"}
     cached = fit("boostresnet", rows, shape, **options).predict(rows.x)
     monkeypatch.setattr(boostresnet, "_MAX_CACHED", 0)
     np.testing.assert_allclose(fit("boostresnet", rows, shape, **options).predict(rows.x), cached, atol=2e-3)
@@ -197,5 +198,6 @@ def test_the_watch_keeps_no_prediction_that_the_final_model_would_not_make(name,
 
 
 def test_boostresnet_shortens_its_stages_and_keeps_their_number(config):
-    params = config("boostresnet", stages=6, epochs=20)
-    assert BoostResNet.shorten(params, 0.5) == params | {"epochs": 10}
+    params = config("boostresnet", stages=6, epochs=70)
+    assert BoostResNet.shorten(params, 0.5) == params | {"epochs": 35}
+    assert BoostResNet.shorten(params, 0.05) == params | {"epochs": 7, "epoch_share": 0.5}
