@@ -4,6 +4,7 @@ params:
   trees: {choices: [50, 100, 200], default: 100}
   leaves: {choices: [16, 32, 64, 128], default: 32}
   groups: 5
+  max_rows: 100000
   layers: {low: 2, high: 4, default: 2}
   width: {choices: [32, 64, 100], default: 64}
   pretraining: 0.2  # of the leaf embeddings; times the epochs

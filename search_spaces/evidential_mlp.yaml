@@ -28,3 +28,4 @@ params:
   drop_outliers: {choices: [false, true], default: false}
 portfolio:
   - {}
+  - {loss: cross_entropy}

@@ -23,6 +23,6 @@ params:
   max_gradient_norm: 1.0  # 0 is no limit
   schedule: {default: one_cycle, allowed: [one_cycle, cosine_cycle, flat_cosine, constant]}
   averaging: {default: moving, allowed: [moving, checkpoints, none]}
-  precision: {default: auto, allowed: [auto, float32]}
+  precision: {default: float32, allowed: [auto, float32]}  # attention on few tokens is slow in bfloat16
 portfolio:
   - {}

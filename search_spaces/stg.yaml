@@ -25,4 +25,5 @@ params:
   averaging: {default: moving, allowed: [moving, checkpoints, none]}
   precision: {default: auto, allowed: [auto, float32]}
 portfolio:
+  - {tables: {classes: [8, null]}, widths: 500/400/20}
   - {}

@@ -92,6 +92,10 @@ class ModelTree(Model):
         embedding = Embedding.restore(part("embedding", state))
         return cls(embedding, state["term"], state["threshold"], state["weights"], shape.n_classes)
 
+    @classmethod
+    def shorten(cls, params: Params, share: float) -> Params | None:
+        return super().shorten(params, share) or (params | {"depth": 1} if params["depth"] > 1 else None)
+
 
 def _terms(embedding: Embedding, x: np.ndarray) -> np.ndarray:
     return np.column_stack([np.ones(len(x), np.float32), embedding.transform(x)])

@@ -120,3 +120,8 @@ def test_no_class_is_ruled_out_even_if_the_sample_would_miss_it(name):
 def test_the_saved_size_does_not_grow_with_the_table(name, bound):
     states = [fit(name, table(n_rows=n_rows), **bound).state() for n_rows in (100, 2000)]
     assert len({sum(array.size for array in state.values()) for state in states}) == 1
+
+
+def test_a_model_tree_shortens_to_one_split_before_it_gives_up():
+    shorten = model_class("model_tree").shorten
+    assert [shorten({"depth": depth}, 0.1) for depth in (20, 5, 1)] == [{"depth": 2}, {"depth": 1}, None]

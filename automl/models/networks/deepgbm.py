@@ -3,18 +3,21 @@
 The trees only teach: a fitted model holds none.
 """
 
+from dataclasses import replace
 from itertools import pairwise
+from typing import Self
 
 import torch
 from torch import Tensor, nn
 
 from automl.data.rows import Rows, Shape
-from automl.models.contract import Params
+from automl.models.contract import Params, Training
 from automl.models.networks.deepfm import PairScores, pair_products
 from automl.models.networks.learner import Examples, Learner, Pace
 from automl.models.networks.network import in_batches
 from automl.models.networks.parts import Architecture, PerColumn, pretrain
 from automl.models.networks.teacher import Teacher
+from automl.models.sampling import sampled_rows
 from automl.models.watch import Watch
 from automl.nn import CategoryEmbedding, SeparateLinear, WindowDropout
 from automl.nn.norms import SeparateBatchNorm
@@ -91,6 +94,11 @@ class DeepGBM(Architecture):
         self.register_buffer("edges", torch.zeros(layout.n_numbers, _BINS - 1))
         self.register_buffer("used", torch.ones(n_groups, 1, self.n_columns))
         self.register_buffer("distilling", torch.ones(()), persistent=False)
+
+    @classmethod
+    def fit(cls, training: Training) -> Self:
+        """On bounded rows: each passes through the trees, and keeps its embeddings, before the first step."""
+        return super().fit(replace(training, rows=sampled_rows(training)))
 
     def start(self, examples: Examples) -> None:
         ranks = torch.arange(1, _BINS) * len(examples.x) // _BINS

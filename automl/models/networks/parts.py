@@ -17,6 +17,7 @@ from automl.models.networks.trainer import Trainer
 from automl.nn import DropoutReLU
 
 AS_TOKENS: Params = {"one_hot_levels": 0, "embedding": "none"}  # every category gets a table
+_MOST_PRETRAINING_ROWS = 150_000  # counting repeats
 
 
 class Architecture(Network):
@@ -93,9 +94,9 @@ def train_stage(learner: Learner, examples: Examples, params: Params, tick: Call
 
 
 def pretrain(learner: Learner, examples: Examples, params: Params, pause: Callable[[], None]) -> None:
-    """A stage before the network's own. It is a share of that one's length, so they shorten together."""
-    shorter = params | {"epoch_share": params["epoch_share"] * params["pretraining"]}
-    train_stage(learner, examples, shorter, lambda share: pause())
+    """A stage before the network's own, and a share of its length. No pace is known yet, so it is bounded."""
+    passes = min(_passes(params) * params["pretraining"], _MOST_PRETRAINING_ROWS / len(examples.x))
+    train_stage(learner, examples, params | {"epochs": 1, "epoch_share": passes}, lambda share: pause())
 
 
 def _passes(params: Params) -> float:

@@ -12,6 +12,8 @@ from automl.models.networks.learner import Examples, Learner
 from automl.models.networks.parts import Architecture, pretrain, relu_layers
 from automl.models.watch import Watch
 
+_WIDEST_CODE = 256
+
 
 def corrupt(x: Tensor, chance: float) -> Tensor:
     """Each cell, by `chance`, takes the value of its column in a random row."""
@@ -42,7 +44,7 @@ class _Pretext(Learner):
 class VIME(Architecture):
     def build(self, params: Params) -> None:
         # A ReLU code as narrow as a narrow table loses much of it, and the predictor sees nothing else.
-        self.code_width = max(self.features.width, params["width"])
+        self.code_width = max(min(self.features.width, _WIDEST_CODE), params["width"])
         self.encoder = nn.Sequential(nn.Linear(self.features.width, self.code_width), nn.ReLU())
         widths = [self.code_width] + [params["width"]] * params["layers"]
         self.predictor = relu_layers(widths, self.shape.n_outputs)
