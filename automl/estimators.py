@@ -21,6 +21,7 @@ from automl.errors import UserError
 from automl.explain.contributions import Explanation, explain
 from automl.explain.importance import permutation_importance
 from automl.explain.probe import Probe
+from automl.models.registry import check_trust
 from automl.results.archive import read_archive, write_archive
 from automl.results.folder import MANIFEST, PREDICTOR
 from automl.results.result import Result
@@ -156,6 +157,11 @@ class AutoClassifier(ClassifierMixin, _AutoEstimator):
         frame = self._frame_to_predict(X)
         return self.predictor_.estimate(frame)
 
+    def predict_uncertainty(self, X: Any) -> np.ndarray:
+        """(n_rows,) from 0 to 1: how little evidence `evidential_mlp` has for each row."""
+        frame = self._frame_to_predict(X)
+        return self.predictor_.uncertainty(self.predictor_.schema.encode(frame))
+
     def predict_set(self, X: Any, level: float = 0.9) -> np.ndarray:
         """(n_rows, n_classes) booleans: sets that hold the true class in at least this share of rows."""
         proba = self.predict_proba(X)
@@ -174,9 +180,14 @@ class AutoRegressor(RegressorMixin, _AutoEstimator):
         return self.predictor_.recipe.conformal.interval(values, level)
 
 
-def load(folder: str | PathLike[str]) -> AutoClassifier | AutoRegressor:
-    """The fitted estimator in a run folder, or in one that `save` wrote. No code in the folder is run."""
-    return _estimator_of(Result.read(Path(folder).expanduser(), singles=None))
+def load(folder: str | PathLike[str], *, trust: bool = False) -> AutoClassifier | AutoRegressor:
+    """The fitted estimator in a run folder, or in one that `save` wrote.
+
+    No code in the folder is run, unless you `trust` it, which a blend with a user's own model needs.
+    """
+    result = Result.read(Path(folder).expanduser(), singles=None, trust=trust)
+    check_trust((member.model for member in result.predictor.recipe.members), trust)
+    return _estimator_of(result)
 
 
 def train(data: str | PathLike[str], **settings: Any) -> AutoClassifier | AutoRegressor:

@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import joblib
 import numpy as np
 import pandas as pd
 
@@ -17,6 +16,7 @@ from automl.data.names import match_columns
 from automl.data.read import RawTable, read_table
 from automl.errors import RunError, UserError
 from automl.metrics.metric import Metric, named_metric
+from automl.models.registry import check_trust
 from automl.results.blend import Blend
 from automl.results.conclude import deliver, limit_per_row
 from automl.results.folder import RunFolder
@@ -26,6 +26,7 @@ from automl.results.result import Result
 from automl.results.source import data_of, prepared, settings_of
 from automl.search.job import Job, Workload
 from automl.search.ledger import Fit, Ledger, Trial
+from automl.search.lineup import default_workers
 from automl.search.plan import Plan
 from automl.search.pool import Pool
 from automl.settings import Settings
@@ -37,14 +38,21 @@ _READING = ("encoding", "separator", "header", "sheet")
 
 
 def refit(
-    run: Path, files: Sequence[str], out: str | None, flags: dict[str, Any], say: Callable[[str], None]
+    run: Path,
+    files: Sequence[str],
+    out: str | None,
+    flags: dict[str, Any],
+    say: Callable[[str], None],
+    *,
+    trust: bool,
 ) -> tuple[Result, Path]:
     """Each winner is fitted on all rows, and on a few splits that score it and set its intervals afresh."""
     source = Result.read(run)
     winners = _winners(source, run)
+    check_trust((trial.model for trial, _ in winners), trust)
     folder = _free_folder(run, out)
     settings, table = _read(source, files, flags)
-    with Pool(settings.workers or joblib.cpu_count(), [trial.model for trial, _ in winners]) as pool:
+    with Pool(settings.workers or default_workers(), [trial.model for trial, _ in winners]) as pool:
         dataset = prepared(table, settings)
         for line in (*dataset.notes, *(f"Warning: {warning}" for warning in dataset.warnings)):
             say(line)

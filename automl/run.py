@@ -118,7 +118,9 @@ def _opened_run(
     settings: Settings, lineup: Lineup, dataset: Dataset, metric: Metric, url: URL | None, started: float
 ) -> Iterator[Run]:
     """Start a run in its folder, or resume the one that is there."""
-    request = Request(lineup.core_seconds_each, settings.folds, settings.seeds or DEFAULT_SEEDS)
+    request = Request(
+        lineup.core_seconds_each, settings.folds, settings.seeds or DEFAULT_SEEDS, settings.search_rows
+    )
     plan = choose_plan(dataset.train, dataset.shape, dataset.splitter, metric, request)
     identity = identity_of(settings, dataset, metric, lineup.overrides)
     source = Path(settings.data or "data").name.split(":")[-1].partition(".")[0]
@@ -211,4 +213,6 @@ def _strategy(run: Run, budget: Budget) -> Strategy:
         return Comparison(run.lineup.models, run.ledger, budget)
     train = run.dataset.train
     rows = budget.plan.scored_rows(run.dataset.splitter, budget.plan.search_folds)
-    return Automatic(run.ledger, budget, rows, Truth(train.y, train.weight).take(rows), run.metric)
+    return Automatic(
+        run.lineup.models, run.ledger, budget, rows, Truth(train.y, train.weight).take(rows), run.metric
+    )

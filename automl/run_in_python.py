@@ -7,6 +7,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 
 from automl.data.dataset import Dataset
+from automl.models.registry import MODELS
 from automl.results.leaderboard import doubt_about
 from automl.results.result import Result
 from automl.run import Observer, Run, execute
@@ -22,6 +23,8 @@ def run_in_python(settings: Settings, read: Callable[[], Dataset], started: floa
         placed = replace(settings, out=out)
         result = execute(placed, lineup, pool, read, observer, started=started, scratch=is_scratch)
         result = result.with_singles(observer.ledger)
+    if lineup.spaces.keys() - MODELS.keys():  # the caller has just run these models' code
+        result = replace(result, predictor=replace(result.predictor, trust=True))
     if doubt := doubt_about(result.summary.leaderboard):
         observer.warn(doubt)
     return result

@@ -76,6 +76,9 @@ class CommonSettings:
     predict_ms: Annotated[float, Field(gt=0)] | None = _setting(
         None, "The most milliseconds that the blend may take to predict 1,000 rows on one core.", "MS"
     )
+    search_rows: Annotated[int, Field(ge=10)] | None = _setting(
+        None, "The most training rows for a trial; finals get all. Default: by size and time.", "N"
+    )
     features: Literal["auto", "none"] = _setting("auto", "Whether trials may generate features.", "auto|none")
     spaces: Text | None = _setting(None, "A YAML file or folder that overrides search spaces.", "PATH")
     configs: dict[str, dict[str, Any]] | None = _setting(None, "Exact configs to train, by model; no search.")

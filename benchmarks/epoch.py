@@ -22,7 +22,7 @@ from automl.models.networks.mlp import MLP
 from automl.models.networks.network import Network
 from automl.models.networks.tabm import TabM
 from automl.models.networks.trainer import Trainer
-from automl.search.space import built_in_space
+from automl.search.space_files import built_in_space
 
 N_ROWS, N_COLUMNS, BATCH = 16_384, 16, 256
 

@@ -24,7 +24,7 @@ from automl.models.learner import Learner, Lesson
 from automl.models.registry import model_class
 from automl.models.watch import Judge
 from automl.search.selection import greedy_weights
-from automl.search.space import built_in_space
+from automl.search.space_files import built_in_space
 from automl.settings import Settings
 
 SWITCHES = {

@@ -2,9 +2,9 @@
 
     python benchmarks/race.py FOLDER LOG.jsonl automl:30,autogluon-best:60 [TABLE[@SPLIT]...]
 
-FOLDER holds Parquet files and a manifest.json that lists each one's name, file, target and task. Every fit runs
-in a fresh process, and its time includes its imports. The loss is log loss or RMSE. A peer's result that is
-already in the log is reused. PEER_PYTHON names the interpreter that has the peers installed.
+FOLDER holds Parquet files and a manifest.json that lists each one's name, file, target and task. Every fit
+runs in a fresh process, and its time includes its imports. The loss is log loss or RMSE. A peer's result that
+is already in the log is reused. PEER_PYTHON names the interpreter that has the peers installed.
 """
 
 import json
@@ -50,7 +50,8 @@ def print_standings(results: pd.DataFrame, entrants: list[str], cases: list[str]
     for ours in [entrant for entrant in entrants if entrant not in peers] if peers else []:
         ratios = losses[ours] / losses[peers].min(axis=1)
         print(
-            f"{ours} / best peer: median {ratios.median():.3f}, geometric mean {np.exp(np.log(ratios).mean()):.3f}, "
+            f"{ours} / best peer: median {ratios.median():.3f}, "
+            f"geometric mean {np.exp(np.log(ratios).mean()):.3f}, "
             f"worst {ratios.max():.3f}, {(ratios < 1).sum()} wins of {len(ratios)}"
         )
 

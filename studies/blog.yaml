@@ -6,4 +6,5 @@ metric: accuracy
 models: [linear, svm, knn, random_forest, xgboost, evidential_mlp]
 time: 10m
 holdout: 0.3
+search_rows: 140000  # tune on a fifth of the training rows; the finals learn from all
 seeds: 5

@@ -8,7 +8,7 @@ import pytest
 from automl.metrics.metric import METRICS
 from automl.models.registry import MODELS
 from automl.search.lineup import Lineup
-from automl.search.space import overridden_spaces
+from automl.search.space_files import overridden_spaces
 from automl.settings import SETTING_NAMES, read_study_file, validated
 
 ROOT = Path(__file__).parents[1]

@@ -22,7 +22,7 @@ from automl.metrics.metric import METRICS
 from automl.results.folder import RunFolder
 from automl.search.job import Job, Workload
 from automl.search.plan import Plan
-from automl.search.space import built_in_space
+from automl.search.space_files import built_in_space
 from automl.settings import validated
 from tests.processes import start, trials_in, wait_until
 from tests.tables import make_table, make_xy

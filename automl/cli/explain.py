@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from automl.cli.options import format_option, model_option, output_option, run_argument, setting_options
+from automl.cli.options import (
+    format_option,
+    model_option,
+    output_option,
+    run_argument,
+    setting_options,
+    trust_option,
+)
 from automl.cli.output import deliver, refuse_run_inputs, say
 from automl.errors import UserError
 from automl.settings import Settings, validated
@@ -25,6 +32,7 @@ Records = list[dict[str, Any]]
 @click.option("--row", type=click.IntRange(0), metavar="N", help="Explain this row of DATA, counted from 0.")
 @format_option("table", "csv", "json", "markdown", "latex")
 @model_option
+@trust_option
 @output_option
 @setting_options("encoding", "separator", "header", "sheet")
 def explain(
@@ -33,6 +41,7 @@ def explain(
     row: int | None,
     form: str,
     model: str | None,
+    trust: bool,
     output: Path | None,
     **flags: Any,
 ) -> None:
@@ -44,30 +53,32 @@ def explain(
 
     refuse_run_inputs(output, [run], data)
     if row is None:
-        records, grid = _importance(run, model, data, validated(flags))
+        records, grid = _importance(run, model, trust, data, validated(flags))
     elif data is None:
         raise UserError("--row picks a row of a table. Name it: automl explain RUN DATA --row N")
     else:
-        records, grid = _contributions(run, model, data, validated(flags), row)
+        records, grid = _contributions(run, model, trust, data, validated(flags), row)
     if form in ("json", "csv"):
         deliver(json.dumps(records, indent=2) + "\n" if form == "json" else tables.as_csv(records), output)
     else:
         deliver(tables.render(grid, form, to_terminal=output is None), output)
 
 
-def _importance(run: Path, model: str | None, data: str | None, settings: Settings) -> "tuple[Records, Grid]":
+def _importance(
+    run: Path, model: str | None, trust: bool, data: str | None, settings: Settings
+) -> "tuple[Records, Grid]":
     from automl.explain.importance import permutation_importance
     from automl.results.archive import read_archive
     from automl.results.grids import Grid, spread
 
-    found = permutation_importance(_probe(run, model, data, settings), read_archive(run)[0])
+    found = permutation_importance(_probe(run, model, trust, data, settings), read_archive(run)[0])
     top = found[0]
     lines = [[entry.column, spread(entry.importance, entry.std, top.importance)] for entry in found]
     note = f"How much worse {top.metric} gets when the column is shuffled among {top.rows:,} unseen rows."
     return [dataclasses.asdict(entry) for entry in found], Grid(["column", "importance"], lines, [note])
 
 
-def _probe(run: Path, model: str | None, data: str | None, settings: Settings) -> "Probe":
+def _probe(run: Path, model: str | None, trust: bool, data: str | None, settings: Settings) -> "Probe":
     from automl.data.names import find_column
     from automl.data.read import read_for_prediction
     from automl.explain.probe import Probe
@@ -77,8 +88,8 @@ def _probe(run: Path, model: str | None, data: str | None, settings: Settings) -
     if data is None:
         if model is not None:
             raise UserError("The held-out rows belong to the blend. With --model, give DATA with the target.")
-        return Probe.of_held_out(Result.read(run))
-    predictor, learnt = read_predictor(run, model), read_archive(run)[0].settings.get("data")
+        return Probe.of_held_out(Result.read(run, trust=trust))
+    predictor, learnt = read_predictor(run, model, trust), read_archive(run)[0].settings.get("data")
     frame = read_for_prediction(data, settings, predictor.schema).frame
     if learnt in (data, str(Path(data).resolve())):
         raise UserError(
@@ -90,7 +101,7 @@ def _probe(run: Path, model: str | None, data: str | None, settings: Settings) -
 
 
 def _contributions(
-    run: Path, model: str | None, data: str, settings: Settings, row: int
+    run: Path, model: str | None, trust: bool, data: str, settings: Settings, row: int
 ) -> "tuple[Records, Grid]":
     from automl.data.names import match_columns
     from automl.data.read import read_for_prediction
@@ -98,7 +109,7 @@ def _contributions(
     from automl.results.grids import Grid, number
     from automl.results.result import read_predictor
 
-    predictor = read_predictor(run, model)
+    predictor = read_predictor(run, model, trust)
     frame = read_for_prediction(data, settings, predictor.schema).frame
     if row >= len(frame):
         raise UserError(f"{data} has {len(frame):,} rows, counted from 0, so there is no row {row}.")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from automl.cli.options import format_option, output_option, run_argument, setting_options
+from automl.cli.options import format_option, output_option, run_argument, setting_options, trust_option
 from automl.cli.output import deliver, deliver_table, refuse_run_inputs, say
 
 
@@ -75,12 +75,13 @@ def export(run: Path, form: str, model: str | None, data: str | None, output: Pa
     type=click.Path(path_type=Path, dir_okay=False),
     help="The file to write. Default: RUN/report.html.",
 )
-def report(run: Path, output: Path | None) -> None:
+@trust_option
+def report(run: Path, output: Path | None, trust: bool) -> None:
     """Write one page about the run, which opens in a browser without a network."""
     from automl.report.page import build_report
     from automl.results.result import Result
 
-    result = Result.read(run)
+    result = Result.read(run, trust=trust)
     output = output or run / "report.html"
     refuse_run_inputs(output, [run])
     deliver(build_report(result).html, output)
@@ -106,7 +107,7 @@ def dashboard(run: Path, port: int, storage: str | None) -> None:
 def models(form: str) -> None:
     """List every model with its tasks and its search space."""
     from automl.models.registry import MODELS
-    from automl.search.space import built_in_space
+    from automl.search.space_files import built_in_space
 
     spaces = {name: built_in_space(name) for name in MODELS}
     if form == "json":

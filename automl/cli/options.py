@@ -19,6 +19,7 @@ output_option = click.option(
     help="The file to write. Default: print.",
 )
 model_option = click.option("--model", metavar="NAME", help="Use this model's best config, not the blend.")
+trust_option = click.option("--trust", is_flag=True, help="Open own models, whose pickles can run code.")
 
 
 def setting_options(*names: str) -> Decorator:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from automl.cli.options import model_option, output_option, run_argument, setting_options
+from automl.cli.options import model_option, output_option, run_argument, setting_options, trust_option
 from automl.cli.output import deliver_table, refuse_run_inputs, say
 from automl.errors import UserError
 from automl.settings import validated
@@ -30,9 +30,11 @@ if TYPE_CHECKING:
     metavar="LEVEL",
     help="Add an interval, or a set of classes, that holds the truth in this share of rows, such as 0.9.",
 )
+@click.option("--uncertainty", is_flag=True, help="Add how little evidence evidential_mlp has, from 0 to 1.")
 @click.option("--explain", is_flag=True, help="Add each column's contribution to the prediction.")
 @click.option("--keep", "kept", metavar="COLUMNS", multiple=True, help="Input columns to copy to the output.")
 @model_option
+@trust_option
 @setting_options("encoding", "separator", "header", "sheet", "decimal", "date_order")
 def predict(
     run: Path,
@@ -40,9 +42,11 @@ def predict(
     output: Path | None,
     proba: bool,
     level: float | None,
+    uncertainty: bool,
     explain: bool,
     kept: tuple[str, ...],
     model: str | None,
+    trust: bool,
     **flags: Any,
 ) -> None:
     """Predict each row of DATA, in order, as CSV (or Parquet, if --output ends in .parquet)."""
@@ -51,7 +55,7 @@ def predict(
     from automl.data.read import read_for_prediction
     from automl.results.result import read_predictor
 
-    predictor = read_predictor(run, model)
+    predictor = read_predictor(run, model, trust)
     refuse_run_inputs(output, [run], data)
     if proba and predictor.target.task == "regression":
         raise UserError("This run predicts a number, so it has no probabilities. Leave out --proba.")
@@ -66,7 +70,9 @@ def predict(
     if proba:
         added |= {f"proba_{label}": estimate[:, i] for i, label in enumerate(predictor.target.classes)}
     if level is not None:
-        added |= _uncertainty(predictor, estimate, level)
+        added |= _intervals(predictor, estimate, level)
+    if uncertainty:
+        added["uncertainty"] = predictor.uncertainty(x)
     if explain:
         added |= _contributions(predictor, x)
     for name in added.keys() & names:
@@ -85,7 +91,7 @@ def _kept_names(kept: tuple[str, ...], frame: "pd.DataFrame") -> list[str]:
     return list(dict.fromkeys(find_column(name, list(frame.columns), "--keep") for name in names))
 
 
-def _uncertainty(predictor: "Predictor", estimate: "np.ndarray", level: float) -> dict[str, Any]:
+def _intervals(predictor: "Predictor", estimate: "np.ndarray", level: float) -> dict[str, Any]:
     """A set is a JSON list, likeliest first, so that any label can stand in it."""
     if predictor.target.task == "regression":
         lower, upper = predictor.recipe.conformal.interval(estimate, level).T

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from automl.cli.options import run_argument, setting_options
+from automl.cli.options import run_argument, setting_options, trust_option
 from automl.cli.output import say
 from automl.errors import UserError
 from automl.settings import SETTING_NAMES, Settings, read_study_file, validated
@@ -55,7 +55,8 @@ def run(source: str | None, **flags: Any) -> int:
 @click.argument("files", metavar="[DATA]...", nargs=-1)
 @click.option("--out", metavar="FOLDER", help="The new predictor's folder. Default: RUN-refit.")
 @setting_options("workers", "device", "encoding", "separator", "header", "sheet")
-def refit(run: Path, files: tuple[str, ...], out: str | None, **flags: Any) -> None:
+@trust_option
+def refit(run: Path, files: tuple[str, ...], out: str | None, trust: bool, **flags: Any) -> None:
     """Train the run's winners again, with no search: on all its rows, test rows included, or on DATA.
 
     Several files make one table. To add rows to the old ones, name both files.
@@ -66,7 +67,7 @@ def refit(run: Path, files: tuple[str, ...], out: str | None, **flags: Any) -> N
     from automl.refit import refit
 
     given = {name: value for name, value in flags.items() if value is not None}
-    result, folder = refit(run, files, out, given, say)
+    result, folder = refit(run, files, out, given, say, trust=trust)
     print_summary(result.summary, folder, started)
 
 

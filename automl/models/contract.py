@@ -11,6 +11,7 @@ from automl.models.watch import Watch
 
 Params = dict[str, Any]
 State = dict[str, np.ndarray]
+ESTIMATOR = "estimator"  # the parameter of a user's own model that holds its `module:Name`
 STOP_AT = "stop_at"  # a parameter that is never searched: the step at which a scheduled fit ends
 
 

@@ -16,7 +16,7 @@ from automl.data.rows import Rows, Shape
 from automl.data.states import nested, part
 from automl.models.contract import STOP_AT, Model, Params, Training
 from automl.models.importance import column_importance, shared_importance
-from automl.models.registry import model_class
+from automl.models.registry import check_trust, model_class
 from automl.models.target_scale import TargetScale
 from automl.models.watch import Judge, TooSlowError, Watch
 from automl.packing import pack, unpack
@@ -90,6 +90,11 @@ class Learner:
             return self.scale.decode(np.ones((len(x), 1)) if self.shape.n_classes else np.zeros(len(x)))
         return self.scale.decode(self.model.predict(self.features.transform(x) if self.features else x))
 
+    def uncertainty(self, x: np.ndarray) -> np.ndarray | None:
+        """For each row, from 0 to 1, if the model has a measure of its own."""
+        measure = getattr(self.model, "uncertainty", None)
+        return measure and measure(self.features.transform(x) if self.features else x)
+
     def to_bytes(self) -> bytes:
         info = {"name": self.name, "params": self.params, "length": self.length, "scale": asdict(self.scale)}
         parts = {"model": self.model, "features": self.features}
@@ -104,8 +109,9 @@ class Learner:
         )
 
     @classmethod
-    def from_bytes(cls, blob: bytes, shape: Shape) -> Self:
+    def from_bytes(cls, blob: bytes, shape: Shape, *, trust: bool = False) -> Self:
         info, state = unpack(blob)
+        check_trust([info["name"]], trust)
         params, scale = info["params"], TargetScale.from_dict(info["scale"])
         model = features = None
         if scale.varies:

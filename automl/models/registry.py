@@ -1,5 +1,6 @@
 """Every model's name and where its class lives. Nothing here imports a training library."""
 
+from collections.abc import Iterable
 from pkgutil import resolve_name
 
 from automl.errors import UserError, suggest
@@ -63,5 +64,14 @@ def check_model_name(name: str) -> str:
     return name
 
 
+def check_trust(names: Iterable[str], trust: bool) -> None:
+    if not trust and (own := sorted(set(names) - MODELS.keys())):
+        raise UserError(
+            f"{own[0]!r} is a user's own model, stored with pickle, so opening it runs code from the folder. "
+            "If you trust the folder, pass --trust (in Python: trust=True)."
+        )
+
+
 def model_class(name: str) -> type[Model]:
-    return resolve_name(MODELS[check_model_name(name)])
+    """Any other name is a user's own model, whose parameters say which estimator it is."""
+    return resolve_name(MODELS.get(name, "automl.models.own:OwnModel"))

@@ -33,6 +33,7 @@ _SEARCH_SETTINGS = (
     "trials",
     "models",
     "finalists",
+    "search_rows",
     "spaces",
     "configs",
     "out",

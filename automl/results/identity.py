@@ -14,6 +14,7 @@ from automl.settings import Settings
 
 _SETTINGS = (
     "folds",
+    "search_rows",
     "seed",
     "features",
     "configs",

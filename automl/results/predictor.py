@@ -36,6 +36,7 @@ class Predictor:
     named: bool = True  # whether the user gave the columns their names
     singles: dict[str, Recipe] = field(default_factory=dict)  # by model: its row of the leaderboard
     model: str = ENSEMBLE  # the row that `recipe` stands for
+    trust: bool = False  # whether pickled members may be opened; never stored
 
     def predict(self, frame: pd.DataFrame) -> np.ndarray:
         """The user's own labels, or values."""
@@ -78,6 +79,16 @@ class Predictor:
         is_in[np.arange(len(proba)), self.codes(proba)] = True
         return is_in
 
+    def uncertainty(self, x: np.ndarray) -> np.ndarray:
+        """For each encoded row: the share of belief that no evidence backs, by the evidential members."""
+        measures = [measure for learner in self._learners if (measure := learner.uncertainty(x)) is not None]
+        if not measures:
+            raise UserError(
+                "Only evidential_mlp measures its uncertainty. Train it, and predict with --model evidential_mlp "
+                "(in Python: `only`); for other models, use --interval."
+            )
+        return np.mean(measures, axis=0)
+
     def only(self, model: str) -> Self:
         """The predictor of one model's best config, in place of the blend."""
         if model == self.model:
@@ -102,7 +113,7 @@ class Predictor:
         return {_HEAD: pack(info, schema_arrays | {_BACKGROUND: self.background})} | blobs
 
     @classmethod
-    def from_files(cls, files: dict[str, bytes]) -> Self:
+    def from_files(cls, files: dict[str, bytes], *, trust: bool = False) -> Self:
         info, arrays = unpack(files[_HEAD])
         return cls(
             schema=Schema.from_state(info["schema"], arrays),
@@ -113,12 +124,13 @@ class Predictor:
             named=info["named"],
             model=info["model"],
             singles={model: Recipe.from_state(state, files) for model, state in info["singles"].items()},
+            trust=trust,
         )
 
     @cached_property
     def _learners(self) -> list[Learner]:
         shape = Shape(self.schema.cardinalities, len(self.target.classes))
-        return [Learner.from_bytes(member.blob, shape) for member in self.recipe.members]
+        return [Learner.from_bytes(member.blob, shape, trust=self.trust) for member in self.recipe.members]
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_learners"}

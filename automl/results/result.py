@@ -33,10 +33,10 @@ class Result:
             self.held_out.write(folder)
 
     @classmethod
-    def read(cls, folder: Path, singles: Collection[str] | None = ()) -> Self:
+    def read(cls, folder: Path, singles: Collection[str] | None = (), *, trust: bool = False) -> Self:
         """`singles` names the models that are to predict alone as well; None is all of them."""
         summary, files = read_archive(folder, *Predictor.FILES, EVIDENCE)
-        predictor, ledger = Predictor.from_files(files), RunFolder(folder).ledger()
+        predictor, ledger = Predictor.from_files(files, trust=trust), RunFolder(folder).ledger()
         evidence = Evidence.from_arrays(unpack(files[EVIDENCE])[1]) if EVIDENCE in files else None
         result = cls(summary, predictor, evidence, HeldOut.read(folder, predictor.recipe), list(ledger))
         return result.with_singles(ledger, singles)
@@ -57,11 +57,11 @@ class Result:
         return self if predictor is self.predictor else type(self)(self.summary, predictor)
 
 
-def read_predictor(folder: Path, model: str | None) -> Predictor:
+def read_predictor(folder: Path, model: str | None, trust: bool) -> Predictor:
     """The blend, for which the archive alone is read, or one model."""
     if model is None:
-        return Predictor.from_files(read_archive(folder, *Predictor.FILES)[1])
-    result = Result.read(folder, singles=[model])
+        return Predictor.from_files(read_archive(folder, *Predictor.FILES)[1], trust=trust)
+    result = Result.read(folder, singles=[model], trust=trust)
     if model != ENSEMBLE:
         finished_rows(result.summary, model)  # its error lists all the run's models, not only those just read
     return result.predictor.only(model)

@@ -44,6 +44,6 @@ def verdict(summary: Summary, *, for_table: bool = True) -> list[str]:
         sentences.append(f"These seeds cannot tell whether it is really ahead of {', '.join(unclear)}.")
     if untested:
         sentences.append(
-            f"A test needs {MIN_SEEDS} shared seeds on different splits, so there is none for {', '.join(untested)}."
+            f"A test needs {MIN_SEEDS} shared seeds with distinct splits: none for {', '.join(untested)}."
         )
     return sentences

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -23,12 +23,18 @@ _FITS_IN_A_RUN = 18  # at the least, when configs are bagged
 
 class Automatic:
     def __init__(
-        self, ledger: Ledger, budget: Budget, rows: np.ndarray, truth: Truth, metric: Metric
+        self,
+        models: Sequence[str],
+        ledger: Ledger,
+        budget: Budget,
+        rows: np.ndarray,
+        truth: Truth,
+        metric: Metric,
     ) -> None:
         """`rows` are those that score the search's trials, and `truth` is their target."""
         self._ledger, self._budget = ledger, budget
         self._rows, self._truth, self._metric = rows, truth, metric
-        self._models = list(dict.fromkeys(OPENING))
+        self._models = models
         self._predictions: dict[tuple[str, int], np.ndarray] = {}
         self._blend: list[tuple[Trial, float]] = []
         self._blend_stays_until = 0.0
@@ -107,7 +113,7 @@ class Automatic:
         """The rest of the opening, and then the models by their weight in the blend per second spent."""
         seen: Counter[str] = Counter()
         opening = []
-        for model in OPENING:
+        for model in [*OPENING, *(model for model in self._models if model not in OPENING)]:
             seen[model] += 1
             if seen[model] > len(self._ledger.counted(model)):
                 opening.append(model)

@@ -11,7 +11,8 @@ import psutil
 from automl.data.features import FEATURE_PARAMS
 from automl.errors import UserError
 from automl.models.registry import MODELS, OPENING, check_model_name
-from automl.search.space import Parameter, Space, built_in_space, overridden_spaces, pinned_spaces
+from automl.search.space import Parameter, Space
+from automl.search.space_files import built_in_space, overridden_spaces, pinned_spaces
 from automl.settings import Settings
 
 _CGROUP_MEMORY = Path("/sys/fs/cgroup/memory.max")
@@ -34,7 +35,7 @@ class Lineup:
             _check_cuda()
         overrides = overridden_spaces(Path(settings.spaces).expanduser()) if settings.spaces else {}
         pinned = pinned_spaces(settings.configs or {})
-        models = _model_names(settings)
+        models = _model_names(settings, [name for name in overrides | pinned if name not in MODELS])
         searched = {
             model: overrides.get(model) or built_in_space(model) for model in models if model not in pinned
         }
@@ -49,7 +50,7 @@ class Lineup:
             overrides=overrides,
             automatic=automatic,
             seconds=settings.seconds or (math.inf if settings.trials or pinned else default),
-            workers=settings.workers or _default_workers(),
+            workers=settings.workers or default_workers(),
         )
 
     @property
@@ -61,7 +62,7 @@ class Lineup:
         return self.seconds * self.workers / (1 if self.automatic else len(self.spaces))
 
 
-def _default_workers() -> int:
+def default_workers() -> int:
     """One for each core, as far as the memory goes. A container's limits count for both."""
     limit = _CGROUP_MEMORY.read_text().strip() if _CGROUP_MEMORY.exists() else "max"
     memory = min(psutil.virtual_memory().total, math.inf if limit == "max" else int(limit))
@@ -77,18 +78,21 @@ def _check_cuda() -> None:
         )
 
 
-def _model_names(settings: Settings) -> list[str]:
+def _model_names(settings: Settings, own: list[str]) -> list[str]:
+    """`own` are the user's own models, which `auto` and `all` take in."""
     names = tuple(settings.models)
     if not names:
         raise UserError(
             "--models is empty. Give auto, all, or names with commas; `automl models` lists them."
         )
     if names in (("auto",), ("all",)):
-        return list(settings.configs or dict.fromkeys(OPENING if names == ("auto",) else MODELS))
+        return list(settings.configs or dict.fromkeys([*(OPENING if names == ("auto",) else MODELS), *own]))
     for name in names:
-        if settings.configs and check_model_name(name) not in settings.configs:
+        if name not in own:
+            check_model_name(name)
+        if settings.configs and name not in settings.configs:
             raise UserError(f"`configs` has no config of {name}. Add one, or leave it out of --models.")
-    return [check_model_name(name) for name in dict.fromkeys(names)]
+    return list(dict.fromkeys(names))
 
 
 def _without_features(space: Space) -> Space:

@@ -26,6 +26,7 @@ class Request:
     core_seconds: float  # for each model of a comparison, or for all of an automatic run; may be infinite
     folds: int | None
     seeds: int
+    search_rows: int | None = None
 
 
 def choose_plan(rows: Rows, shape: Shape, splitter: Splitter, metric: Metric, request: Request) -> Plan:
@@ -34,8 +35,9 @@ def choose_plan(rows: Rows, shape: Shape, splitter: Splitter, metric: Metric, re
         fits = _FITS_FOR_SEARCHING_ALL_FOLDS if fit_seconds < _SLOW_FIT_SECONDS else 1.0
     else:
         fits = request.core_seconds / fit_seconds
-    searches_all_folds = fits >= _FITS_FOR_SEARCHING_ALL_FOLDS
-    search_rows = max(_MIN_SEARCH_ROWS, int(len(rows) * fits * 3)) if fits * 3 < 1 else None
+    searches_all_folds = fits >= _FITS_FOR_SEARCHING_ALL_FOLDS and not request.search_rows
+    affordable_rows = max(_MIN_SEARCH_ROWS, int(len(rows) * fits * 3)) if fits * 3 < 1 else None
+    search_rows = request.search_rows or affordable_rows
 
     if folds := request.folds or splitter.fixed_folds:
         options = [folds]

@@ -20,6 +20,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 import cloudpickle
 
+from automl.models.registry import MODELS
+
 if TYPE_CHECKING:
     from automl.search.job import Job, Outcome, Workload
 
@@ -121,6 +123,10 @@ class Pool:
 
     def __init__(self, size: int, first_models: Sequence[str]) -> None:
         self.size = size
+        # A user's estimator may be a booster's scikit-learn wrapper, which workers otherwise do without.
+        self._modules = ("pandas", "sklearn") if set(first_models) - MODELS.keys() else ()
+        if self._modules:
+            _spares.dismiss_all()
         self._results: SimpleQueue[tuple[_Worker, Outcome | None]] = SimpleQueue()
         self._workers = [self._hire() for _ in range(size)]
         for position, worker in enumerate(self._workers):
@@ -184,4 +190,6 @@ class Pool:
         worker = _spares.take()
         worker.results = self._results
         worker.send("path", pickle.dumps(sys.path))
+        for module in self._modules:
+            worker.send("module", pickle.dumps(module))
         return worker

@@ -1,17 +1,14 @@
-"""Search spaces: YAML in, checked declarations out."""
+"""What a search space is: checked declarations of parameters, and a portfolio."""
 
 import math
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, field_validator, model_validator
 
 from automl.data.rows import Shape
-from automl.errors import UserError, suggest
-from automl.files import read_yaml, shipped_folder
+from automl.errors import suggest
 from automl.models.contract import STOP_AT, Params
-from automl.models.registry import check_model_name
 
 Value = bool | int | float | str | None
 
@@ -201,48 +198,3 @@ class Space(_Declaration):
                 self.params[name].check_value(value)
             except ValueError as error:
                 raise ValueError(f"{name}: {error}") from None
-
-
-def built_in_space(model: str) -> Space:
-    return Space.model_validate(
-        read_yaml(shipped_folder("search_spaces") / f"{check_model_name(model)}.yaml")
-    )
-
-
-def overridden_spaces(path: Path) -> dict[str, Space]:
-    """The spaces that a user's file (model name: space) or folder (MODEL.yaml) changes."""
-    if path.is_dir():
-        overrides = {file.stem: read_yaml(file) for file in sorted(path.glob("*.y*ml"))}
-        if not overrides:
-            raise UserError(f"{path} holds no search space. Name each file after its model: lightgbm.yaml.")
-    else:
-        overrides = read_yaml(path)
-        if "params" in overrides or "portfolio" in overrides:
-            overrides = {path.stem: overrides}
-    return {
-        model: _checked(
-            f"The {model} space in {path}", built_in_space(model).overridden, given, Space.model_validate
-        )
-        for model, given in overrides.items()
-    }
-
-
-def pinned_spaces(configs: dict[str, Params]) -> dict[str, Space]:
-    return {
-        model: _checked(f"The {model} config", built_in_space(model).pinned, values, dict)
-        for model, values in configs.items()
-    }
-
-
-def _checked(subject: str, change: Callable[[Any], Space], given: Any, parse: Callable[[Any], Any]) -> Space:
-    try:
-        return change(parse(given))
-    except ValidationError as error:
-        first = error.errors()[0]
-        key = ".".join(map(str, first["loc"][:3]))
-        cause = first["msg"].removeprefix("Value error, ")
-        if first["type"] == "extra_forbidden":
-            cause = "there is no such key. Parameters go under `params`"
-        raise UserError(f"{subject} is not valid at {key or 'the top'}: {cause.rstrip('.')}.") from None
-    except ValueError as error:
-        raise UserError(f"{subject} is not valid: {error}") from None

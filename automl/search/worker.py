@@ -5,6 +5,7 @@ import pickle
 import sys
 import threading
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from queue import SimpleQueue
 from typing import BinaryIO
@@ -26,6 +27,8 @@ def serve() -> None:
         del blob
         if verb == "path":
             sys.path[:] = content
+        elif verb == "module":
+            import_module(content)
         elif verb == "import":
             _import(content)
         elif verb == "workload":

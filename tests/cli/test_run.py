@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import yaml
 
+from automl.packing import unpack
 from automl.results.folder import RunFolder
 from tests.processes import trials_in
 from tests.tables import make_table
@@ -201,3 +202,23 @@ def test_the_exported_study_file_retrains_the_same_configs_to_the_same_scores(au
         for key in ("params", "validation_scores", "test_scores"):
             assert second[model][key] == first[model][key]
     assert yaml.safe_load(automl("export second").out) == yaml.safe_load(Path("best.yaml").read_text())
+
+
+def test_trials_can_tune_on_a_subsample_while_the_finals_learn_from_all_rows(automl):
+    automl("run table.csv --target y --models knn --trials 1 --holdout 0 --search-rows 50 --out run")
+    ledger = RunFolder(Path("run")).ledger()
+    [trial] = ledger
+    stored = [
+        unpack(ledger.read_fit(trial, stage, i, "learner")[0].tobytes())[1] for stage, i, _ in trial.fits()
+    ]
+    assert [len(state["model.y"]) for state in stored] == [50, *[240] * 5]
+
+
+def test_the_evidential_network_is_less_sure_where_the_classes_meet(automl):
+    automl("run table.csv --target y --models evidential_mlp,linear --trials 1 --seeds 1 --folds 2 --out run")
+    out = pd.read_csv(
+        io.StringIO(automl("predict run table.csv --model evidential_mlp --uncertainty --proba").out)
+    )
+    is_close = (out.proba_yes - 0.5).abs() < 0.25
+    assert 0 < out.uncertainty[~is_close].mean() < out.uncertainty[is_close].mean() < 1
+    assert "evidential_mlp" in automl("predict run table.csv --model linear --uncertainty", code=2).err

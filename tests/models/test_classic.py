@@ -13,7 +13,7 @@ from automl.models.levels import Levels
 from automl.models.registry import model_class
 from automl.models.tree_arrays import Trees
 from automl.models.watch import Watch
-from automl.search.space import built_in_space
+from automl.search.space_files import built_in_space
 
 
 def numbers(n_rows, seed, n_columns=3):

@@ -11,7 +11,7 @@ from automl.models.contract import Training
 from automl.models.registry import MODELS, model_class
 from automl.models.watch import CHECKPOINTS, Judge, OutOfTimeError, PrunedError, Watch
 from automl.packing import pack, unpack
-from automl.search.space import built_in_space
+from automl.search.space_files import built_in_space
 
 N_CLASSES = {"regression": 0, "binary": 2, "multiclass": 4}
 CARDINALITIES = (0, 0, 3, 0, 1_000_000)

@@ -8,7 +8,7 @@ import pytest
 from automl.data.rows import Rows, Shape
 from automl.models.learner import Learner, Lesson
 from automl.models.watch import Judge, OutOfTimeError
-from automl.search.space import built_in_space
+from automl.search.space_files import built_in_space
 
 SHAPE = Shape((0, 0, 0, 20, 6), 0)
 SWITCHES = {

@@ -16,7 +16,7 @@ from automl.models.gradient_split import best_split
 from automl.models.registry import model_class
 from automl.models.svm import MarginLoss
 from automl.models.watch import Watch
-from automl.search.space import built_in_space
+from automl.search.space_files import built_in_space
 
 NAMES = ["decision_tree", "model_tree", "knn", "svm"]
 

@@ -5,7 +5,7 @@ from automl.data.features.outliers import without_outliers
 from automl.data.rows import Rows, Shape
 from automl.models.learner import Learner, Lesson
 from automl.search.lineup import Lineup
-from automl.search.space import built_in_space
+from automl.search.space_files import built_in_space
 from automl.settings import Settings
 
 SHAPE = Shape((0, 0, 0, 3), 0)

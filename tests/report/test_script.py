@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import yaml
 
-from automl.search.space import built_in_space
+from automl.search.space_files import built_in_space
 from tests.report.hostile import FORMULA, QUOTES, SCRIPT, TARGET, hostile_table
 from tests.tables import make_table
 

@@ -4,7 +4,8 @@ from automl.data.rows import Shape
 from automl.models.registry import MODELS
 from automl.search.ledger import Fit, Trial
 from automl.search.proposals import Proposer
-from automl.search.space import Space, built_in_space
+from automl.search.space import Space
+from automl.search.space_files import built_in_space
 
 CONDITIONAL = Space.model_validate(
     {

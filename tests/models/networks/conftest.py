@@ -7,7 +7,7 @@ from automl.models.networks.devices import seeded
 from automl.models.networks.inputs import InputStage
 from automl.models.registry import model_class
 from automl.models.watch import Watch
-from automl.search.space import built_in_space
+from automl.search.space_files import built_in_space
 
 CARDINALITIES = (0, 0, 0, 3, 20)
 

@@ -14,7 +14,7 @@ from automl.models.networks.learner import task_losses
 from automl.models.networks.trainer import Trainer
 from automl.models.registry import model_class
 from automl.models.watch import Judge, Watch
-from automl.search.space import built_in_space, overridden_spaces
+from automl.search.space_files import built_in_space, overridden_spaces
 
 PRESETS = sorted((Path(__file__).parents[3] / "studies" / "spaces").glob("*.yaml"))
 

@@ -170,7 +170,7 @@ from automl.data.rows import Rows, Shape
 from automl.models.contract import Training
 from automl.models.networks.mlp import MLP
 from automl.models.watch import Watch
-from automl.search.space import built_in_space
+from automl.search.space_files import built_in_space
 
 x, params = np.random.rand(50, 2).astype("f4"), built_in_space("mlp").complete({})
 MLP.fit(Training(Rows(x, x[:, 0]), None, Shape((0, 0), 0), params, 0, Watch(1))).predict(x)
