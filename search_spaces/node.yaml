@@ -53,5 +53,5 @@ params:
 portfolio:
   - {tables: {rows: [100000, null]}, trees: 256, leaf_rate: 20.0}
   - {tables: {rows: [0, 99999]}}
-  - {trees: 256, depth: 7, epochs: 40, scaling: robust}
   - {trees: 192, layers: 2, depth: 5, epochs: 30}
+  - {trees: 256, depth: 7, epochs: 40, scaling: robust}

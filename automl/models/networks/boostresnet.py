@@ -137,7 +137,7 @@ class BoostResNet(Network):
                 continue
             h = in_batches(newly_frozen, h, watch.check_deadline)
             yield _Stage(self, lambda h: h), examples._replace(x=h)
-            newly_frozen = self.blocks[-1:]
+            newly_frozen = nn.Sequential(self.blocks[-1])
 
     def load(self, weights: dict[str, Tensor]) -> None:
         n_blocks = len({name.split(".")[1] for name in weights if name.startswith("blocks.")})
