@@ -24,11 +24,10 @@ from automl.results.leaderboard import Row
 from automl.results.recipe import out_of_fold_predictions
 from automl.results.result import Result
 from automl.results.source import data_of, prepared, settings_of
+from automl.search.executor import Executor, open_executor
 from automl.search.job import Job, Workload
 from automl.search.ledger import Fit, Ledger, Trial
-from automl.search.lineup import default_workers
 from automl.search.plan import Plan
-from automl.search.pool import Pool
 from automl.settings import Settings
 
 _FITS_ON_ALL_ROWS = 3
@@ -52,13 +51,13 @@ def refit(
     check_trust((trial.model for trial, _ in winners), trust)
     folder = _free_folder(run, out)
     settings, table = _read(source, files, flags)
-    with Pool(settings.workers or default_workers(), [trial.model for trial, _ in winners]) as pool:
+    with open_executor(settings, [trial.model for trial, _ in winners]) as executor:
         dataset = prepared(table, settings)
         for line in (*dataset.notes, *(f"Warning: {warning}" for warning in dataset.warnings)):
             say(line)
         metric = named_metric(settings.metric, dataset.target.task, dataset.target.positive)  # type: ignore[arg-type]
         plan = _plan(dataset)
-        pool.load(
+        executor.load(
             Workload(
                 dataset.train,
                 None,
@@ -75,7 +74,7 @@ def refit(
             ledger = Ledger(Path(scratch))
             members = [(ledger.add(trial.model, trial.final_params, None), w) for trial, w in winners]
             say(f"Training {len(members)} config(s) on all {len(dataset.train):,} rows.")
-            _train(pool, ledger, plan)
+            _train(executor, ledger, plan)
             result = _result(members, ledger, dataset, plan, metric, settings)
             result = replace(
                 result, summary=result.summary.model_copy(update={"refit_of": run.resolve().name})
@@ -142,17 +141,17 @@ def _plan(dataset: Dataset) -> Plan:
     return Plan(folds, folds)
 
 
-def _train(pool: Pool, ledger: Ledger, plan: Plan) -> None:
+def _train(executor: Executor, ledger: Ledger, plan: Plan) -> None:
     """The fits on all rows take the place of a search's folds, and the scored fits that of its finals."""
     jobs = [
         Job(*trial.key, "fold", index, trial.params, all_rows=True)
         for trial in ledger
         for index in range(_FITS_ON_ALL_ROWS)
     ] + [Job(*trial.key, "seed", index, trial.params) for trial in ledger for index in range(plan.folds)]
-    while jobs or pool.running:
-        while jobs and len(pool.running) < pool.size:
-            pool.submit(jobs.pop(0))
-        if ended := pool.wait(1):
+    while jobs or executor.running:
+        while jobs and len(executor.running) < executor.size:
+            executor.submit(jobs.pop(0))
+        if ended := executor.wait(1):
             job, outcome = ended
             if outcome.fitted is None:
                 raise RunError(f"The refit of {job.model} failed: {outcome.reason}")

@@ -21,11 +21,11 @@ from automl.search.automatic import Automatic
 from automl.search.budget import DEFAULT_SEEDS, Budget
 from automl.search.comparison import Comparison, Strategy
 from automl.search.coordinator import StopRequest, coordinate, stopping_gently
+from automl.search.executor import Executor
 from automl.search.job import Job, Workload
 from automl.search.ledger import Ledger, Trial
 from automl.search.lineup import Lineup
 from automl.search.planning import Request, choose_plan
-from automl.search.pool import Pool
 from automl.search.proposals import Proposer
 from automl.search.scheduler import Scheduler
 from automl.search.studies import Studies
@@ -40,6 +40,7 @@ class Run:
 
     settings: Settings
     lineup: Lineup
+    workers: int
     dataset: Dataset
     metric: Metric
     folder: RunFolder
@@ -63,7 +64,7 @@ class Observer:
 def execute(
     settings: Settings,
     lineup: Lineup,
-    pool: Pool,
+    executor: Executor,
     read: Callable[[], Dataset],
     observer: Observer,
     *,
@@ -74,14 +75,17 @@ def execute(
     given_url = _reachable(settings.storage)
     dataset = read()
     metric = _metric(settings, dataset)
-    with _opened_run(settings, lineup, dataset, metric, given_url, started) as run, stopping_gently() as stop:
+    with (
+        _opened_run(settings, lineup, executor.size, dataset, metric, given_url, started) as run,
+        stopping_gently() as stop,
+    ):
         url = given_url or _reachable(run.manifest.storage)
         if url is None and not scratch:
             url = database.sqlite_url(run.folder.path / DATABASE)
         observer.begin(run)
         with _mirrored(run, url, observer, stop) as on_change:
             try:
-                _search(run, pool, on_change, stop, observer)
+                _search(run, executor, on_change, stop, observer)
             finally:
                 observer.end(stop.signal)
             result = conclude(run.ledger, dataset, run.manifest.plan, metric, settings, lineup.models)
@@ -115,11 +119,17 @@ def _reachable(storage: str | None) -> URL | None:
 
 @contextmanager
 def _opened_run(
-    settings: Settings, lineup: Lineup, dataset: Dataset, metric: Metric, url: URL | None, started: float
+    settings: Settings,
+    lineup: Lineup,
+    workers: int,
+    dataset: Dataset,
+    metric: Metric,
+    url: URL | None,
+    started: float,
 ) -> Iterator[Run]:
     """Start a run in its folder, or resume the one that is there."""
     request = Request(
-        lineup.core_seconds_each, settings.folds, settings.seeds or DEFAULT_SEEDS, settings.search_rows
+        lineup.seconds_each * workers, settings.folds, settings.seeds or DEFAULT_SEEDS, settings.search_rows
     )
     plan = choose_plan(dataset.train, dataset.shape, dataset.splitter, metric, request)
     identity = identity_of(settings, dataset, metric, lineup.overrides)
@@ -133,7 +143,7 @@ def _opened_run(
             manifest.storage = None if is_own else database.public_url(url)
         try:
             folder.write_manifest(manifest)
-            yield Run(settings, lineup, dataset, metric, folder, manifest, folder.ledger(), started)
+            yield Run(settings, lineup, workers, dataset, metric, folder, manifest, folder.ledger(), started)
         except OSError as error:
             raise RunError(
                 f"Cannot write to {folder.path}: {error.strerror or error}. Its finished trials are kept, "
@@ -161,12 +171,12 @@ def _mirrored(
 
 
 def _search(
-    run: Run, pool: Pool, on_change: Callable[[Trial], None], stop: StopRequest, observer: Observer
+    run: Run, executor: Executor, on_change: Callable[[Trial], None], stop: StopRequest, observer: Observer
 ) -> None:
     """The trials and the finals."""
     settings, dataset, plan = run.settings, run.dataset, run.manifest.plan
     test_x = dataset.test.x if dataset.test else None
-    pool.load(
+    executor.load(
         Workload(
             dataset.train,
             test_x,
@@ -188,7 +198,7 @@ def _search(
     scheduler = Scheduler(
         run.ledger, budget, _strategy(run, budget), proposers, exact=exact, on_change=on_change
     )
-    coordinate(scheduler, pool, budget, stop, observer.show)
+    coordinate(scheduler, executor, budget, stop, observer.show)
 
 
 def _budget(run: Run) -> Budget:
@@ -197,7 +207,7 @@ def _budget(run: Run) -> Budget:
     to_conclude = 0.2 + min(0.005 * seconds, 10) + 5e-7 * n_rows * (run.dataset.shape.n_classes + 4)
     return Budget(
         plan=plan,
-        workers=run.lineup.workers,
+        workers=run.workers,
         started=time.monotonic(),
         ends=run.started + seconds - min(to_conclude, 0.25 * seconds),
         trials=settings.trials,

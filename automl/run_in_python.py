@@ -11,17 +11,17 @@ from automl.models.registry import MODELS
 from automl.results.leaderboard import doubt_about
 from automl.results.result import Result
 from automl.run import Observer, Run, execute
+from automl.search.executor import open_executor
 from automl.search.lineup import Lineup
-from automl.search.pool import Pool
 from automl.settings import Settings
 
 
 def run_in_python(settings: Settings, read: Callable[[], Dataset], started: float) -> Result:
     lineup, observer, is_scratch = Lineup.of(settings), _Warner(), settings.out is None
     scratch = tempfile.TemporaryDirectory(prefix="automl-") if is_scratch else nullcontext(settings.out)
-    with scratch as out, Pool(lineup.workers, lineup.models) as pool:
+    with scratch as out, open_executor(settings, lineup.models) as executor:
         placed = replace(settings, out=out)
-        result = execute(placed, lineup, pool, read, observer, started=started, scratch=is_scratch)
+        result = execute(placed, lineup, executor, read, observer, started=started, scratch=is_scratch)
         result = result.with_singles(observer.ledger)
     if lineup.spaces.keys() - MODELS.keys():  # the caller has just run these models' code
         result = replace(result, predictor=replace(result.predictor, trust=True))

@@ -85,6 +85,7 @@ class CommonSettings:
     out: Text | None = _setting(None, "The run folder. Default: runs/<data>-<target>.", "FOLDER")
     storage: Text | None = _setting(None, "A SQLite or Postgres URL. Default: RUN/studies.db.", "URL")
     workers: Count | None = _setting(None, "Worker processes. Default: one for each core.", "N")
+    cluster: Any = _setting(None, "A Dask scheduler to run on, in place of local workers.", "ADDRESS")
     device: Literal["auto", "cpu", "cuda"] = _setting("auto", "Where networks train.", "auto|cpu|cuda")
 
     drop: Names = _setting((), "Columns to leave out.", "COLUMNS")

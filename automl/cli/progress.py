@@ -136,7 +136,7 @@ def _plan_notes(run: Run) -> list[str]:
     earlier = sum(len(run.ledger.counted(model)) for model in run.ledger.models)
     return [
         f"Scoring by {run.metric.name} ({direction} is better) on {splits}.",
-        f"Trying {', '.join(lineup.models)}: {', '.join([*limits, counted(lineup.workers, 'worker')])}.",
+        f"Trying {', '.join(lineup.models)}: {', '.join([*limits, counted(run.workers, 'worker')])}.",
         f"Resuming {run.folder.path}, which has {counted(earlier, 'trial')}."
         if earlier
         else f"Writing to {run.folder.path}.",

@@ -33,18 +33,18 @@ def run(source: str | None, **flags: Any) -> int:
     started = time.monotonic()
     settings = _settings(source, {name: value for name, value in flags.items() if value is not None})
 
+    from automl.search.executor import open_executor
     from automl.search.lineup import Lineup
-    from automl.search.pool import Pool
 
     lineup = Lineup.of(settings)
-    with Pool(lineup.workers, lineup.models) as pool:
+    with open_executor(settings, lineup.models) as executor:
         from automl.cli.progress import Progress
         from automl.cli.summary import print_summary
         from automl.run import execute
 
         progress = Progress()
         result = execute(
-            settings, lineup, pool, lambda: _read_in_time(settings, started), progress, started=started
+            settings, lineup, executor, lambda: _read_in_time(settings, started), progress, started=started
         )
     print_summary(result.summary, progress.run.folder.path, started)
     return 128 + progress.stop_signal if progress.stop_signal else 0
@@ -54,7 +54,7 @@ def run(source: str | None, **flags: Any) -> int:
 @run_argument
 @click.argument("files", metavar="[DATA]...", nargs=-1)
 @click.option("--out", metavar="FOLDER", help="The new predictor's folder. Default: RUN-refit.")
-@setting_options("workers", "device", "encoding", "separator", "header", "sheet")
+@setting_options("workers", "cluster", "device", "encoding", "separator", "header", "sheet")
 @trust_option
 def refit(run: Path, files: tuple[str, ...], out: str | None, trust: bool, **flags: Any) -> None:
     """Train the run's winners again, with no search: on all its rows, test rows included, or on DATA.

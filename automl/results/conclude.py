@@ -39,6 +39,7 @@ _SEARCH_SETTINGS = (
     "out",
     "storage",
     "workers",
+    "cluster",
     "device",
 )
 

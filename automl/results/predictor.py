@@ -84,8 +84,8 @@ class Predictor:
         measures = [measure for learner in self._learners if (measure := learner.uncertainty(x)) is not None]
         if not measures:
             raise UserError(
-                "Only evidential_mlp measures its uncertainty. Train it, and predict with --model evidential_mlp "
-                "(in Python: `only`); for other models, use --interval."
+                "Only evidential_mlp measures its uncertainty. Train it, and choose it with --model "
+                "(in Python: `only`). For other models, use --interval."
             )
         return np.mean(measures, axis=0)
 

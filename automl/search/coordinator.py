@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from automl.search.budget import Budget
+from automl.search.executor import Executor
 from automl.search.job import Job
-from automl.search.pool import Pool
 from automl.search.scheduler import Scheduler
 
 _POLL_SECONDS = 0.1
@@ -40,21 +40,25 @@ def stopping_gently() -> Iterator[StopRequest]:
 
 
 def coordinate(
-    scheduler: Scheduler, pool: Pool, budget: Budget, stop: StopRequest, show: Callable[[list[Job]], None]
+    scheduler: Scheduler,
+    executor: Executor,
+    budget: Budget,
+    stop: StopRequest,
+    show: Callable[[list[Job]], None],
 ) -> None:
     scheduler.interrupt_open_trials("the run was killed")
     while not stop.signal and budget.seconds_left > 0:
-        while len(pool.running) < pool.size and (job := scheduler.next_job()):
-            pool.submit(job)
-        if not pool.running:
+        while len(executor.running) < executor.size and (job := scheduler.next_job()):
+            executor.submit(job)
+        if not executor.running:
             break
-        ended = None
-        while not ended and not stop.signal and budget.seconds_left > 0:
-            show(pool.running)
-            ended = pool.wait(min(_POLL_SECONDS, budget.seconds_left))
+        ended, size = None, executor.size
+        while not ended and not stop.signal and budget.seconds_left > 0 and executor.size == size:
+            show(executor.running)
+            ended = executor.wait(min(_POLL_SECONDS, budget.seconds_left))
         if ended:
             scheduler.record(*ended)
-    while pool.running and (ended := pool.wait(0)):
+    while executor.running and (ended := executor.wait(0)):
         scheduler.record(*ended)
-    pool.stop_jobs()
+    executor.stop_jobs()
     scheduler.interrupt_open_trials("the run was stopped" if stop.signal else "the time ran out")

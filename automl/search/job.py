@@ -72,6 +72,10 @@ class Workload:
     device: str
     _caches: dict[tuple[str, int], dict[Any, Any]] = field(default_factory=dict)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A cluster's workers copy it from each other, and the caches hold the libraries' own pointers."""
+        return vars(self) | {"_caches": {}}
+
     def run(self, job: Job) -> Outcome:
         deadline = time.monotonic() + job.seconds_left
         curve: list[float] = []

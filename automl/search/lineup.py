@@ -5,9 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-import joblib
-import psutil
-
 from automl.data.features import FEATURE_PARAMS
 from automl.errors import UserError
 from automl.models.registry import MODELS, OPENING, check_model_name
@@ -15,8 +12,6 @@ from automl.search.space import Parameter, Space
 from automl.search.space_files import built_in_space, overridden_spaces, pinned_spaces
 from automl.settings import Settings
 
-_CGROUP_MEMORY = Path("/sys/fs/cgroup/memory.max")
-_BYTES_PER_WORKER = 0.9e9  # with all the libraries imported, and a modest table
 _DEFAULT_SECONDS = 300
 _DEFAULT_SECONDS_PER_MODEL = 60
 
@@ -27,11 +22,10 @@ class Lineup:
     overrides: dict[str, Space]  # the part of them that the user gave
     automatic: bool
     seconds: float  # infinite without a limit
-    workers: int
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
-        if settings.device == "cuda":
+        if settings.device == "cuda" and settings.cluster is None:
             _check_cuda()
         overrides = overridden_spaces(Path(settings.spaces).expanduser()) if settings.spaces else {}
         pinned = pinned_spaces(settings.configs or {})
@@ -50,7 +44,6 @@ class Lineup:
             overrides=overrides,
             automatic=automatic,
             seconds=settings.seconds or (math.inf if settings.trials or pinned else default),
-            workers=settings.workers or default_workers(),
         )
 
     @property
@@ -58,15 +51,8 @@ class Lineup:
         return list(self.spaces)
 
     @property
-    def core_seconds_each(self) -> float:
-        return self.seconds * self.workers / (1 if self.automatic else len(self.spaces))
-
-
-def default_workers() -> int:
-    """One for each core, as far as the memory goes. A container's limits count for both."""
-    limit = _CGROUP_MEMORY.read_text().strip() if _CGROUP_MEMORY.exists() else "max"
-    memory = min(psutil.virtual_memory().total, math.inf if limit == "max" else int(limit))
-    return max(1, min(joblib.cpu_count(), int(memory / _BYTES_PER_WORKER)))
+    def seconds_each(self) -> float:
+        return self.seconds / (1 if self.automatic else len(self.spaces))
 
 
 def _check_cuda() -> None:

@@ -164,7 +164,6 @@ class Pool:
         worker.send("job", pickle.dumps(job))
 
     def wait(self, seconds: float) -> "tuple[Job, Outcome] | None":
-        """The next job to end, or None if none does in time."""
         from automl.search.job import Outcome
 
         try:
@@ -178,13 +177,10 @@ class Pool:
             worker.kill()
         return (job, outcome) if job else None
 
-    def stop_jobs(self) -> list["Job"]:
-        """Kill the busy workers, and return the jobs that they held."""
-        jobs = self.running
+    def stop_jobs(self) -> None:
         for worker in [worker for worker in self._workers if worker.job]:
             self._workers.remove(worker)
             worker.kill()
-        return jobs
 
     def _hire(self) -> _Worker:
         worker = _spares.take()

@@ -75,7 +75,7 @@ def _own_space(model: str, estimator: object, space: Space) -> Space:
         for name in space.params.keys() - accepted.keys():
             raise ValueError(f"{estimator} has no parameter {name!r}. {suggest(name, accepted)}")
     space.check_references()
-    fixed = {name: Parameter(default=value) for name, value in zip(_FIXED, (str(estimator), 1), strict=True)}
+    fixed = {ESTIMATOR: Parameter(default=str(estimator)), "passes": Parameter(default=1)}
     return space.model_copy(update={"params": fixed | space.params})
 
 
