@@ -41,3 +41,9 @@ def test_the_example_space_is_valid(tmp_path):
     example = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/spaces.md").read_text(), re.DOTALL)[1]
     (tmp_path / "spaces.yaml").write_text(example)
     assert overridden_spaces(tmp_path / "spaces.yaml").keys() == {"lightgbm", "node_ple"}
+
+
+def test_the_readmes_python_example_runs(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1], {})
+    assert "ensemble" in capsys.readouterr().out

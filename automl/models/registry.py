@@ -43,16 +43,17 @@ OPENING = (
     "lightgbm",
     "mlp",
     "lightgbm",
+    "mlp",
+    "lightgbm",
     "kernel_ridge",
     "lightgbm",
     "linear",
-    "mlp",
     "lightgbm",
-    "xgboost",
-    "node_ple",
     "catboost",
-    "extra_trees",
+    "xgboost",
     "tabm",
+    "node_ple",
+    "extra_trees",
 )
 
 

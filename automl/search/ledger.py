@@ -36,7 +36,7 @@ class Trial(BaseModel):
     number: int
     params: Params
     portfolio_entry: int | None = None
-    shortened_to: float | None = None  # the allowance in seconds, if it changed the parameters
+    shortened_to: float | None = None  # the allowance in seconds, if it cut the fit short
     # An interrupted trial was cut off by the clock, a signal or a kill, and says nothing of its config.
     state: Literal["running", "complete", "pruned", "failed", "interrupted"] = "running"
     reason: str = ""

@@ -14,7 +14,8 @@ from automl.search.plan import Plan
 _USUAL_FOLDS = 5
 _SECONDS_PER_CELL = 2e-6  # of a typical boosted fit on one core
 _FITS_FOR_A_BAG = 7
-_FITS_FOR_SEARCHING_ALL_FOLDS = 200
+_FITS_FOR_ALL_FOLDS, _FITS_FOR_ALL_SMALL_FOLDS = 500, 60
+_SMALL_ROWS = 8000
 _SLOW_FIT_SECONDS = 60
 _MIN_SEARCH_ROWS = 20_000
 
@@ -32,10 +33,12 @@ class Request:
 def choose_plan(rows: Rows, shape: Shape, splitter: Splitter, metric: Metric, request: Request) -> Plan:
     fit_seconds = _SECONDS_PER_CELL * len(rows) * (len(shape.cardinalities) + 5) * shape.n_outputs**0.7
     if math.isinf(request.core_seconds):
-        fits = _FITS_FOR_SEARCHING_ALL_FOLDS if fit_seconds < _SLOW_FIT_SECONDS else 1.0
+        fits = math.inf if fit_seconds < _SLOW_FIT_SECONDS else 1.0
     else:
         fits = request.core_seconds / fit_seconds
-    searches_all_folds = fits >= _FITS_FOR_SEARCHING_ALL_FOLDS and not request.search_rows
+    # One fold of a small table is too noisy a judge, so there all of them are worth a tighter budget.
+    enough_fits = _FITS_FOR_ALL_SMALL_FOLDS if len(rows) < _SMALL_ROWS else _FITS_FOR_ALL_FOLDS
+    searches_all_folds = fits >= enough_fits and not request.search_rows
     affordable_rows = max(_MIN_SEARCH_ROWS, int(len(rows) * fits * 3)) if fits * 3 < 1 else None
     search_rows = request.search_rows or affordable_rows
 

@@ -47,9 +47,10 @@ class Proposer:
 
     def propose(self, trials: list[Trial], allowance: float, skip: set[int]) -> Proposal | None:
         """A config that is not among `trials`, or None if the space has no more."""
-        for entry, params in enumerate(self._portfolio):
+        fitted = {trial.portfolio_entry for trial in trials if trial.state != "interrupted"}
+        for entry in sorted(range(len(self._portfolio)), key=lambda entry: entry in fitted):
             if entry not in skip and not any(_settles(trial, entry, allowance) for trial in trials):
-                return Proposal(params, entry)
+                return Proposal(self._portfolio[entry], entry)
         self._catch_up(trials)
         # Seeded by the trial count, so that a resumed run does not replay its first draws.
         seed = int(np.random.SeedSequence([*self._seed, len(trials)]).generate_state(1)[0])

@@ -150,7 +150,14 @@ class Scheduler:
                 self._cut_off[trial.model].append(trial)
             return
         if outcome.params != trial.params:
-            trial.params, trial.shortened_to = outcome.params, job.allowance
+            changed = {name for name, value in outcome.params.items() if value != trial.params[name]}
+            stopped_before_the_cut = all(
+                outcome.length.get(n, math.inf) < 0.8 * outcome.params[n] for n in changed
+            )
+            trial.params, trial.shortened_to = (
+                outcome.params,
+                None if stopped_before_the_cut else job.allowance,
+            )
         trial.folds[job.index] = self._store(trial, job, outcome)
         if len(trial.folds) == self._budget.plan.search_folds:
             trial.state = "complete"

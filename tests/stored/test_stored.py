@@ -1,0 +1,45 @@
+"""What each release stored still opens whole."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import optuna
+import pytest
+
+from automl import AutoClassifier, load
+from automl.results.folder import FORMAT
+from tests.processes import trials_in
+from tests.stored.write import SEARCH, rich_table
+from tests.tables import make_xy
+
+pytestmark = pytest.mark.parametrize("version", range(1, FORMAT + 1))
+
+
+@pytest.fixture
+def expected(automl, version):
+    shutil.unpack_archive(Path(__file__).with_name(f"format-{version}.zip"), ".")
+    return dict(np.load("expected.npz"))
+
+
+def test_every_model_predicts_as_it_did(expected):
+    stored, (X, _) = load("every_model"), rich_table(1)
+    del expected["run"]
+    for model, values in expected.items():
+        np.testing.assert_allclose(stored.only(model).predict(X), values, rtol=1e-3, err_msg=model)
+
+
+def test_a_run_predicts_rescores_reports_and_resumes(automl, expected):
+    proba = load("run").predict_proba(make_xy("multiclass", seed=1)[0])
+    np.testing.assert_allclose(proba, expected["run"], atol=1e-5)
+    assert automl("leaderboard run --metric accuracy --format json").json()[0]["test_mean"] > 0.6
+    assert automl("export run --format json").json().keys() == {"lightgbm", "linear"}
+    automl("report run")
+
+    before = trials_in("run")
+    AutoClassifier(**SEARCH | {"trials": 3}, spaces="spaces.yaml", out="run").fit(
+        *make_xy("multiclass", n_rows=150)
+    )
+    assert [t.folds for t in trials_in("run") if t.number < 2] == [t.folds for t in before]
+    studies = optuna.get_all_study_summaries("sqlite:///run/studies.db")
+    assert [study.n_trials for study in studies] == [3, 3]
