@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from automl import AutoClassifier
-from automl.search.lineup import Lineup
+from automl.search.executor import open_executor
 from automl.settings import validated
 from tests.tables import make_table
 
@@ -58,7 +58,8 @@ def test_workers_are_sized_by_the_cores_that_the_process_may_use():
     allowed = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {min(allowed)})
     try:
-        assert Lineup.of(validated({"models": "linear"})).workers == 1
+        with open_executor(validated({}), ["linear"]) as executor:
+            assert executor.size == 1
     finally:
         os.sched_setaffinity(0, allowed)
 

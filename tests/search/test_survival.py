@@ -145,7 +145,8 @@ def test_kills_at_random_moments_lose_nothing(automl):
         assert [trial.state.name for trial in study.trials] == expected
 
 
-def test_a_script_without_a_main_guard_runs_once(tmp_path):
+@pytest.mark.parametrize("source", ["script.py", "-"], ids=["file", "no file, as in a notebook"])
+def test_a_script_without_a_main_guard_runs_once(tmp_path, source):
     script = tmp_path / "script.py"
     script.write_text(
         "import lightgbm, numpy as np\n"
@@ -157,6 +158,25 @@ def test_a_script_without_a_main_guard_runs_once(tmp_path):
         "model = AutoRegressor(models='lightgbm', trials=2, seeds=1, workers=2, metric=gap).fit(X, X[:, 0])\n"
         "print(model.score(X, X[:, 0]) > 0.8)\n"
     )
-    done = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True, timeout=200)
+    done = subprocess.run(
+        [sys.executable, source],
+        input=script.read_text(),
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        timeout=200,
+    )
     assert done.stdout.split() == ["body", "True"], done.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["script.py"]
+
+
+def test_a_column_with_many_levels_fits_in_little_memory(automl):
+    """Its dense one-hot form alone would take 1.2 GB."""
+    levels = [f"level {n % 15_000}" for n in range(20_000)]
+    make_table(n_rows=20_000).assign(code=levels).to_csv("table.csv", index=False)
+    search = "--models linear,extra_trees,knn,mlp --trials 1 --seeds 1 --folds 1"
+    with start(f"run table.csv --target y --categorical code {search} --out run") as process:
+        _, status, usage = os.wait4(process.pid, 0)  # the peak of the coordinator or any worker
+    assert status == 0
+    assert len(trials_in("run", "complete")) == 4
+    assert usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) < 1e9

@@ -1,4 +1,4 @@
-"""Writes format-N.zip for the current format: `python -m tests.stored.write`. Never rewrite a released one."""
+"""Writes format-N.zip: `python -m tests.stored.write`. Never rewrite that of a released format."""
 
 import shutil
 import tempfile
