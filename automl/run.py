@@ -189,8 +189,9 @@ def _search(
         )
     )
     spaces = {model: run.manifest.spaces[model] for model in run.lineup.models}
+    n_rows = min(len(dataset.train), plan.search_rows or len(dataset.train))
     proposers = {
-        model: Proposer(model, space, space.first_configs(len(dataset.train), dataset.shape), settings.seed)
+        model: Proposer(model, space, space.first_configs(n_rows, dataset.shape), settings.seed)
         for model, space in spaces.items()
     }
     budget = _budget(run)
@@ -204,7 +205,8 @@ def _search(
 def _budget(run: Run) -> Budget:
     settings, plan, seconds = run.settings, run.manifest.plan, run.lineup.seconds
     n_rows = len(run.dataset.train)
-    to_conclude = 0.2 + min(0.005 * seconds, 10) + 5e-7 * n_rows * (run.dataset.shape.n_classes + 4)
+    blended_cells = n_rows * (run.dataset.shape.n_classes + 4) * (1 if plan.folds > 1 else 0.1)
+    to_conclude = 0.25 + min(0.005 * seconds, 10) + 5e-7 * blended_cells
     return Budget(
         plan=plan,
         workers=run.workers,

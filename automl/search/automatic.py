@@ -80,7 +80,7 @@ class Automatic:
         """Seconds for one fit of a new trial, after what is kept back for the finals."""
         budget, usual = self._budget, self._usual_allowance
         if not any(trial.state in ("running", "complete") for trial in self._ledger):
-            return min(usual, budget.seconds_left / 6)  # a quick first result, whatever follows
+            return min(usual, max(budget.seconds_left / 6, 1))  # a quick first result, whatever follows
         is_exploring = time.monotonic() - budget.started < _EXPLORING_SHARE * (budget.ends - budget.started)
         if not is_exploring and budget.finals_cost(self._bags) > _BAGS_FIRST_SHARE * free:
             return 0.0

@@ -39,7 +39,7 @@ def choose_plan(rows: Rows, shape: Shape, splitter: Splitter, metric: Metric, re
     # One fold of a small table is too noisy a judge, so there all of them are worth a tighter budget.
     enough_fits = _FITS_FOR_ALL_SMALL_FOLDS if len(rows) < _SMALL_ROWS else _FITS_FOR_ALL_FOLDS
     searches_all_folds = fits >= enough_fits and not request.search_rows
-    affordable_rows = max(_MIN_SEARCH_ROWS, int(len(rows) * fits * 3)) if fits * 3 < 1 else None
+    affordable_rows = max(_MIN_SEARCH_ROWS, int(len(rows) * fits * 2.5)) if fits * 2.5 < 1 else None
     search_rows = request.search_rows or affordable_rows
 
     if folds := request.folds or splitter.fixed_folds:
