@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sqlalchemy.engine import URL
@@ -32,6 +32,10 @@ from automl.search.studies import Studies
 from automl.settings import Settings
 
 _SECONDS_FOR_LAST_WRITES = 10
+_POORER_PLAN = (
+    "This run began with little time, and keeps the few folds or rows that it chose then. "
+    "A new --out would make better use of this much time."
+)
 
 
 @dataclass(frozen=True)
@@ -138,6 +142,8 @@ def _opened_run(
         name = folder.path.resolve().name
         manifest = folder.read_manifest() or Manifest(name=name, identity=identity, plan=plan)
         manifest.spaces = lineup.spaces | manifest.spaces
+        if manifest.plan.is_poorer_than(plan):
+            dataset = replace(dataset, warnings=[*dataset.warnings, _POORER_PLAN])
         if url:
             is_own = url == database.sqlite_url(folder.path / DATABASE)
             manifest.storage = None if is_own else database.public_url(url)

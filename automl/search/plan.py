@@ -1,5 +1,6 @@
 """The splits of a run. They are fixed when it starts, so that all its trials stay comparable."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -14,6 +15,11 @@ class Plan:
     folds: int  # K
     search_folds: int  # how many of them score a trial
     search_rows: int | None = None  # the most training rows that a trial gets
+
+    def is_poorer_than(self, other: "Plan") -> bool:
+        """Whether it has no bags where the other has, or gives its trials far fewer rows."""
+        fewer_rows = 2 * (self.search_rows or math.inf) < (other.search_rows or math.inf)
+        return fewer_rows or self.folds == 1 < other.folds
 
     def split(self, splitter: Splitter, stage: Literal["fold", "seed"], index: int) -> Split:
         if stage == "seed":

@@ -9,6 +9,7 @@ import yaml
 
 from automl.packing import unpack
 from automl.results.folder import RunFolder
+from automl.search.plan import Plan
 from tests.processes import trials_in
 from tests.tables import make_table
 
@@ -73,6 +74,14 @@ def test_running_again_extends_the_same_studies(automl):
         "table-y/linear": 5,
         "table-y/lightgbm": 5,
     }
+
+
+def test_a_resumed_run_says_when_its_first_time_left_it_with_one_split(automl):
+    assert "new --out" not in automl(f"run table.csv {QUICK} --out run").err
+    folder = RunFolder(Path("hurried"))
+    folder.path.mkdir()
+    folder.write_manifest(RunFolder(Path("run")).read_manifest().model_copy(update={"plan": Plan(1, 1)}))
+    assert "new --out" in automl(f"run table.csv {QUICK} --out hurried").err
 
 
 def test_a_deleted_database_is_rebuilt_from_the_run_folder(automl):
