@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import optuna
@@ -175,8 +176,13 @@ def test_a_column_with_many_levels_fits_in_little_memory(automl):
     levels = [f"level {n % 15_000}" for n in range(20_000)]
     make_table(n_rows=20_000).assign(code=levels).to_csv("table.csv", index=False)
     search = "--models linear,extra_trees,knn,mlp --trials 1 --seeds 1 --folds 1"
+    sizes = []
     with start(f"run table.csv --target y --categorical code {search} --out run") as process:
-        _, status, usage = os.wait4(process.pid, 0)  # the peak of the coordinator or any worker
-    assert status == 0
+        coordinator = psutil.Process(process.pid)
+        while process.poll() is None:  # sampled, since a child's own peak starts at that of this process
+            with suppress(psutil.NoSuchProcess):
+                sizes += [each.memory_info().rss for each in (coordinator, *coordinator.children())]
+            time.sleep(0.02)
+    assert process.returncode == 0
     assert len(trials_in("run", "complete")) == 4
-    assert usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) < 1e9
+    assert max(sizes) < 1e9
