@@ -43,6 +43,7 @@ class Cluster:
             self._client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
         except (OSError, ValueError) as error:
             raise UserError(f"Found no Dask scheduler with a worker at {cluster}: {error}") from None
+        self._data: Any = None  # the future of the scattered workload
         self._sent: dict[Any, _Sent] = {}
         self._ended: SimpleQueue[Any] = SimpleQueue()
         self._counted_at = 0.0
