@@ -26,7 +26,7 @@ from automl.results.result import Result
 from automl.results.source import data_of, prepared, settings_of
 from automl.search.executor import Executor, open_executor
 from automl.search.job import Job, Workload
-from automl.search.ledger import Fit, Ledger, Trial
+from automl.search.ledger import Ledger, Trial
 from automl.search.plan import Plan
 from automl.settings import Settings
 
@@ -57,18 +57,7 @@ def refit(
             say(line)
         metric = named_metric(settings.metric, dataset.target.task, dataset.target.positive)  # type: ignore[arg-type]
         plan = _plan(dataset)
-        executor.load(
-            Workload(
-                dataset.train,
-                None,
-                dataset.shape,
-                dataset.splitter,
-                plan,
-                metric,
-                settings.seed,
-                settings.device,
-            )
-        )
+        executor.load(Workload.of(dataset, plan, metric, settings))
         with folder.locked(), tempfile.TemporaryDirectory(prefix="automl-") as scratch:
             _refuse_if_taken(folder)
             ledger = Ledger(Path(scratch))
@@ -155,11 +144,7 @@ def _train(executor: Executor, ledger: Ledger, plan: Plan) -> None:
             job, outcome = ended
             if outcome.fitted is None:
                 raise RunError(f"The refit of {job.model} failed: {outcome.reason}")
-            trial = ledger.of(job.model)[job.trial]
-            learner = np.frombuffer(outcome.fitted.learner, np.uint8)
-            ledger.save_fit(trial, job.stage, job.index, vars(outcome.fitted) | {"learner": learner})
-            fits = trial.folds if job.all_rows else trial.seeds
-            fits[job.index] = Fit.model_validate(outcome, from_attributes=True)
+            ledger.add_fit(ledger.of(job.model)[job.trial], job, outcome)
 
 
 def _result(

@@ -181,19 +181,7 @@ def _search(
 ) -> None:
     """The trials and the finals."""
     settings, dataset, plan = run.settings, run.dataset, run.manifest.plan
-    test_x = dataset.test.x if dataset.test else None
-    executor.load(
-        Workload(
-            dataset.train,
-            test_x,
-            dataset.shape,
-            dataset.splitter,
-            plan,
-            run.metric,
-            settings.seed,
-            settings.device,
-        )
-    )
+    executor.load(Workload.of(dataset, plan, run.metric, settings))
     spaces = {model: run.manifest.spaces[model] for model in run.lineup.models}
     n_rows = min(len(dataset.train), plan.search_rows or len(dataset.train))
     proposers = {

@@ -4,7 +4,7 @@ import math
 import time
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
@@ -16,6 +16,10 @@ from automl.models.learner import Learner, Lesson
 from automl.models.registry import model_class
 from automl.models.watch import CHECKPOINTS, Judge, OutOfTimeError, PrunedError, TooSlowError
 from automl.search.plan import Plan
+
+if TYPE_CHECKING:  # a worker needs neither pandas nor pydantic
+    from automl.data.dataset import Dataset
+    from automl.settings import Settings
 
 _CACHED_CELLS = 20_000_000
 _TIMED_ROWS = 500
@@ -71,6 +75,20 @@ class Workload:
     seed: int
     device: str
     _caches: dict[tuple[str, int], dict[Any, Any]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, dataset: "Dataset", plan: Plan, metric: Metric, settings: "Settings") -> Self:
+        test_x = dataset.test.x if dataset.test else None
+        return cls(
+            dataset.train,
+            test_x,
+            dataset.shape,
+            dataset.splitter,
+            plan,
+            metric,
+            settings.seed,
+            settings.device,
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         """A cluster's workers copy it from each other, and the caches hold the libraries' own pointers."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 from statistics import fmean
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -16,6 +16,9 @@ from automl.errors import UserError
 from automl.files import write_atomically
 from automl.models.contract import Params
 from automl.packing import pack
+
+if TYPE_CHECKING:
+    from automl.search.job import Job, Outcome
 
 Stage = Literal["fold", "seed"]
 
@@ -120,10 +123,15 @@ class Ledger:
         if trial.state not in ("running", "complete"):
             shutil.rmtree(self._trial_folder(trial) / "fits", ignore_errors=True)
 
-    def save_fit(self, trial: Trial, stage: Stage, index: int, arrays: dict[str, np.ndarray]) -> None:
-        path = self._fit_path(trial, stage, index)
+    def add_fit(self, trial: Trial, job: "Job", outcome: "Outcome") -> None:
+        """Write a finished fit's arrays, and only then enter it in the trial."""
+        assert outcome.fitted
+        path = self._fit_path(trial, job.stage, job.index)
         path.parent.mkdir(exist_ok=True)
-        write_atomically(path, pack(None, arrays))
+        learner = np.frombuffer(outcome.fitted.learner, np.uint8)
+        write_atomically(path, pack(None, vars(outcome.fitted) | {"learner": learner}))
+        fits = trial.folds if job.stage == "fold" else trial.seeds
+        fits[job.index] = Fit.model_validate(outcome, from_attributes=True)
 
     def read_fit(self, trial: Trial, stage: Stage, index: int, *names: str) -> list[np.ndarray]:
         """Some of a fit's arrays: `rows`, `valid`, `test` or `learner`."""

@@ -6,13 +6,11 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-import numpy as np
-
 from automl.search import pruning
 from automl.search.budget import Budget, typical_fit_seconds
 from automl.search.comparison import Strategy
 from automl.search.job import Job, Outcome
-from automl.search.ledger import Fit, Ledger, Trial
+from automl.search.ledger import Ledger, Trial
 from automl.search.proposals import Proposer
 
 _FAILURES_BEFORE_GIVING_UP = 3
@@ -158,7 +156,7 @@ class Scheduler:
                 outcome.params,
                 None if stopped_before_the_cut else job.allowance,
             )
-        trial.folds[job.index] = self._store(trial, job, outcome)
+        self._ledger.add_fit(trial, job, outcome)
         if len(trial.folds) == self._budget.plan.search_folds:
             trial.state = "complete"
         elif trial.portfolio_entry is None and pruning.is_behind_after_fold(
@@ -168,19 +166,13 @@ class Scheduler:
 
     def _record_seed(self, trial: Trial, job: Job, outcome: Outcome) -> None:
         if outcome.status == "done":
-            trial.seeds[job.index] = self._store(trial, job, outcome)
+            self._ledger.add_fit(trial, job, outcome)
         elif outcome.status == "interrupted":
             self._abandoned.add(_key(job))
         elif _key(job) in self._failed_once:
             trial.finals_error = outcome.reason
         else:  # a lost worker need not be the config's fault, so the seed gets one more try
             self._failed_once.add(_key(job))
-
-    def _store(self, trial: Trial, job: Job, outcome: Outcome) -> Fit:
-        assert outcome.fitted
-        arrays = vars(outcome.fitted) | {"learner": np.frombuffer(outcome.fitted.learner, np.uint8)}
-        self._ledger.save_fit(trial, job.stage, job.index, arrays)
-        return Fit.model_validate(outcome, from_attributes=True)
 
 
 def _key(job: Job) -> _JobKey:
