@@ -1,16 +1,19 @@
 """Storage URLs, and connections that keep their password to themselves."""
 
+import time
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy
+from optuna.exceptions import StorageInternalError
 from optuna.storages import RDBStorage
 from sqlalchemy.engine import URL, make_url
 
 from automl.errors import UserError
 
 _URL_FORMS = "Write sqlite:///PATH or postgresql://USER@HOST:5432/DATABASE."
-_SECRET_OPTIONS = ("password", "sslpassword")
+_SECRET_OPTIONS = ("password", "sslpassword", "oauth_client_secret", "scram_client_key", "scram_server_key")
+_SETUP_RETRIES, _SETUP_PAUSE_SECONDS = 8, 0.2
 
 
 def sqlite_url(path: Path) -> URL:
@@ -51,16 +54,18 @@ def connect(url: URL) -> RDBStorage:
         "pool_pre_ping": not is_sqlite,
     }
     try:
-        storage = RDBStorage(url.render_as_string(hide_password=False), engine_kwargs=options)
+        storage = _opened(url, options)
     except ImportError:
         raise UserError(
             "Postgres storage needs its driver: install automl with the `postgres` extra."
         ) from None
-    except sqlalchemy.exc.SQLAlchemyError as error:
+    # Optuna wraps a refused query in an error of its own, and refuses another release's tables.
+    except (sqlalchemy.exc.SQLAlchemyError, StorageInternalError, RuntimeError) as error:
         hint = "Check the path." if is_sqlite else "Check the URL; a password can be set in PGPASSWORD."
-        raise UserError(
-            f"Cannot open the storage {public_url(url)}: {describe(error, url)}. {hint}"
-        ) from None
+        if not _could_not_connect(error):
+            hint = "It must be empty or hold this Optuna's tables, and you need the right to write there."
+        shown = public_url(url.set(query={}))  # an option with a misspelt name may be a password
+        raise UserError(f"Cannot open the storage {shown}: {describe(error, url)}. {hint}") from None
     if is_sqlite:
         sqlalchemy.event.listen(storage.engine, "connect", _write_ahead)
         storage.engine.dispose()
@@ -80,6 +85,21 @@ def describe(error: BaseException, url: URL) -> str:
     for secret in filter(None, (url.password, *(url.query.get(name) for name in _SECRET_OPTIONS))):
         line = line.replace(str(secret), "***")
     return line
+
+
+def _opened(url: URL, options: dict[str, Any], retries: int = _SETUP_RETRIES) -> RDBStorage:
+    """Optuna creates its tables without a lock, so of runs that find a new database, all but one fail."""
+    try:
+        return RDBStorage(url.render_as_string(hide_password=False), engine_kwargs=options)
+    except (sqlalchemy.exc.DBAPIError, StorageInternalError) as error:
+        if _could_not_connect(error) or not retries:
+            raise
+    time.sleep(_SETUP_PAUSE_SECONDS)
+    return _opened(url, options, retries - 1)
+
+
+def _could_not_connect(error: Exception) -> bool:
+    return isinstance(error, sqlalchemy.exc.DBAPIError) and error.statement is None
 
 
 def _write_ahead(connection: Any, record: Any) -> None:

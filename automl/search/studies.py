@@ -6,7 +6,8 @@ could not be written is tried again, in this run or the next.
 
 import threading
 from collections.abc import Mapping
-from datetime import timedelta
+from contextlib import suppress
+from datetime import datetime, timedelta
 
 import optuna
 from optuna.storages import RDBStorage
@@ -18,10 +19,13 @@ from automl.search import database
 from automl.search.ledger import Trial
 from automl.search.proposals import distribution
 from automl.search.pruning import reported_losses
-from automl.search.space import Space
+from automl.search.space import Parameter, Space, Value
 
 _RETRY_SECONDS = 0.5
 _STATES = {"running": TrialState.RUNNING, "complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED}
+# A trial's id and whether it is finished, by its start. Its number would not tell it from a trial that
+# somebody else added, such as a copy of the run.
+_Stored = dict[datetime | None, tuple[int, bool]]
 
 
 class Studies:
@@ -29,7 +33,8 @@ class Studies:
         self._url, self._prefix, self._spaces, self._metric = url, prefix, spaces, metric
         self._storage: RDBStorage | None = None
         self._study_ids: dict[str, int] = {}
-        self._stored: dict[tuple[str, int], tuple[int, bool]] = {}  # a trial's id, and whether it is finished
+        self._stored: dict[str, _Stored] = {}  # by model
+        self._trials: dict[tuple[str, int], Trial] = {}
         self._pending: dict[tuple[str, int], Trial] = {}
         self._changed = threading.Condition()
         self._closing = False
@@ -39,7 +44,7 @@ class Studies:
 
     def update(self, trial: Trial) -> None:
         with self._changed:
-            self._pending[trial.key] = trial.model_copy(deep=True)
+            self._pending[trial.key] = self._trials[trial.key] = trial.model_copy(deep=True)
             self._changed.notify_all()
 
     def close(self, seconds: float) -> str | None:
@@ -60,7 +65,11 @@ class Studies:
     def _keep_writing(self) -> None:
         while trial := self._next():
             try:
-                self._write(trial)
+                storage = self._storage = self._storage or database.connect(self._url)
+                if not self._knows_study(storage, trial.model):
+                    self._open_study(storage, trial.model)
+                    continue  # an earlier trial may be due now
+                self._write(storage, trial)
             except Exception as error:
                 self._error = database.describe(error, self._url)
                 self._study_ids.clear()  # the write may have arrived, so look again
@@ -80,14 +89,13 @@ class Studies:
             self._changed.wait_for(lambda: self._pending or self._closing)
             return None if self._closing else next(iter(self._pending.values()))
 
-    def _write(self, trial: Trial) -> None:
-        storage = self._storage = self._storage or database.connect(self._url)
-        study_id, record = self._study_id(storage, trial.model), self._as_record(trial)
-        trial_id, finished = self._stored.get(trial.key, (None, False))
+    def _write(self, storage: RDBStorage, trial: Trial) -> None:
+        stored, record = self._stored[trial.model], self._as_record(trial)
+        trial_id, finished = stored.get(trial.started, (None, False))
         if finished:
             return
         if trial_id is None:
-            trial_id = storage.create_new_trial(study_id, record)
+            trial_id = storage.create_new_trial(self._study_ids[trial.model], record)
         elif record.state.is_finished():
             for name, value in record.params.items():
                 kind = record.distributions[name]
@@ -97,30 +105,39 @@ class Studies:
             for name, value in record.user_attrs.items():
                 storage.set_trial_user_attr(trial_id, name, value)
             storage.set_trial_state_values(trial_id, record.state, record.values)
-        self._stored[trial.key] = (trial_id, record.state.is_finished())
+        stored[trial.started] = (trial_id, record.state.is_finished())
 
-    def _study_id(self, storage: RDBStorage, model: str) -> int:
-        if model not in self._study_ids:
-            name = f"{self._prefix}/{model}"
-            study = optuna.create_study(storage=storage, study_name=name, load_if_exists=True)
-            study_id = storage.get_study_id_from_name(name)
-            sign = "-" if self._metric.higher_is_better else ""
-            storage.set_study_system_attr(study_id, "study:metric_names", [sign + self._metric.name])
-            self._stored = {key: value for key, value in self._stored.items() if key[0] != model}
-            for stored in study.get_trials(deepcopy=False):
-                trial_id = storage.get_trial_id_from_study_id_trial_number(study_id, stored.number)
-                self._stored[model, stored.number] = (trial_id, stored.state.is_finished())
-            self._study_ids[model] = study_id
-        return self._study_ids[model]
+    def _knows_study(self, storage: RDBStorage, model: str) -> bool:
+        """The dashboard may delete a study, and SQLite then gives its id to the next."""
+        with suppress(KeyError):
+            return self._study_ids[model] == storage.get_study_id_from_name(f"{self._prefix}/{model}")
+        return False
+
+    def _open_study(self, storage: RDBStorage, model: str) -> None:
+        """Find or create it, and make pending just those of the model's trials that it lacks."""
+        name = f"{self._prefix}/{model}"
+        study = optuna.create_study(storage=storage, study_name=name, load_if_exists=True)
+        study_id = storage.get_study_id_from_name(name)
+        sign = "-" if self._metric.higher_is_better else ""
+        # `set_metric_names` would do this with a warning, which a thread cannot safely silence.
+        storage.set_study_system_attr(study_id, "study:metric_names", [sign + self._metric.name])
+        stored = {t.datetime_start: (t._trial_id, t.state.is_finished()) for t in study.trials}
+        self._stored[model], self._study_ids[model] = stored, study_id
+        finished = {started for started, (_, is_finished) in stored.items() if is_finished}
+        with self._changed:
+            self._pending = {
+                key: trial
+                for key, trial in self._trials.items()
+                if (trial.started not in finished if trial.model == model else key in self._pending)
+            }
+            self._changed.notify_all()
 
     def _as_record(self, trial: Trial) -> FrozenTrial:
         state = _STATES.get(trial.state, TrialState.FAIL)
         record = optuna.trial.create_trial(state=TrialState.RUNNING)
         if state.is_finished():  # until then the clock may still shorten the parameters
             declared = self._spaces[trial.model].params
-            params = {
-                name: v for name, v in trial.params.items() if name in declared and declared[name].searched
-            }
+            params = {n: v for n, v in trial.params.items() if n in declared and _can_show(declared[n], v)}
             losses = reported_losses(trial)
             attrs: dict[str, object] = {"seconds": round(trial.seconds, 3)}
             if state == TrialState.COMPLETE:
@@ -138,3 +155,8 @@ class Studies:
             record.datetime_complete = trial.started + timedelta(seconds=trial.seconds)
         record.datetime_start = trial.started
         return record
+
+
+def _can_show(parameter: Parameter, value: Value) -> bool:
+    """A study's choices cannot change, so a value that the clock put outside them is left to `config`."""
+    return parameter.searched and (parameter.choices is None or value in parameter.choices)
