@@ -1,13 +1,14 @@
 """`automl explain`."""
 
 import dataclasses
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from automl.cli.options import (
+    DIALECT,
+    TABLE_FORMATS,
     format_option,
     model_option,
     output_option,
@@ -15,7 +16,7 @@ from automl.cli.options import (
     setting_options,
     trust_option,
 )
-from automl.cli.output import deliver, refuse_run_inputs, say
+from automl.cli.output import refuse_run_inputs, say
 from automl.errors import UserError
 from automl.settings import Settings, validated
 
@@ -30,11 +31,11 @@ Records = list[dict[str, Any]]
 @run_argument
 @click.argument("data", required=False)
 @click.option("--row", type=click.IntRange(0), metavar="N", help="Explain this row of DATA, counted from 0.")
-@format_option("table", "csv", "json", "markdown", "latex")
+@format_option(*TABLE_FORMATS)
 @model_option
 @trust_option
 @output_option
-@setting_options("encoding", "separator", "header", "sheet")
+@setting_options(*DIALECT)
 def explain(
     run: Path,
     data: str | None,
@@ -45,11 +46,12 @@ def explain(
     output: Path | None,
     **flags: Any,
 ) -> None:
-    """Show which columns the predictor relies on or, with --row, what made one prediction.
+    """Show which columns the predictor relies on.
 
-    Importance is measured on rows that the run held out, or on DATA, which then needs the target.
+    That is measured on rows that the run held out, or on DATA, which then needs the target. With --row,
+    it shows what made one prediction.
     """
-    from automl.cli import tables
+    from automl.cli.tables import deliver_as
 
     refuse_run_inputs(output, [run], data)
     if row is None:
@@ -58,10 +60,7 @@ def explain(
         raise UserError("--row picks a row of a table. Name it: automl explain RUN DATA --row N")
     else:
         records, grid = _contributions(run, model, trust, data, validated(flags), row)
-    if form in ("json", "csv"):
-        deliver(json.dumps(records, indent=2) + "\n" if form == "json" else tables.as_csv(records), output)
-    else:
-        deliver(tables.render(grid, form, to_terminal=output is None), output)
+    deliver_as(form, records, [grid], output)
 
 
 def _importance(

@@ -5,38 +5,43 @@ from pathlib import Path
 
 import click
 
-from automl.cli.options import format_option, output_option, run_argument, setting_options, trust_option
+from automl.cli.options import (
+    TABLE_FORMATS,
+    format_option,
+    output_option,
+    run_argument,
+    setting_options,
+    trust_option,
+)
 from automl.cli.output import deliver, deliver_table, refuse_run_inputs, say
 
 
 @click.command()
 @click.argument("runs", metavar="RUN...", nargs=-1, required=True, type=click.Path(path_type=Path))
-@format_option("table", "csv", "json", "markdown", "latex")
+@format_option(*TABLE_FORMATS)
 @click.option(
     "--metric", "metrics", metavar="NAMES", default="", help="Rescore by these metrics, with commas."
 )
 @output_option
 def leaderboard(runs: tuple[Path, ...], form: str, metrics: str, output: Path | None) -> None:
     """Print a run's leaderboard. Several runs make one table of models by data sets."""
-    from automl.cli import tables
+    from automl.cli.tables import deliver_as
     from automl.results.grids import comparison_grid, leaderboard_grid
     from automl.results.rescore import read_leaderboards
 
     refuse_run_inputs(output, runs)
     boards = read_leaderboards(runs, [name.strip() for name in metrics.split(",") if name.strip()])
-    if form in ("json", "csv"):
-        records = [
-            ({"run": run} if len(runs) > 1 else {}) | row.model_dump()
-            for (run, _), rows in boards.items()
-            for row in rows
-        ]
-        deliver(json.dumps(records, indent=2) + "\n" if form == "json" else tables.as_csv(records), output)
-        return
+    nested = {"params", "validation_scores", "test_scores"} if form == "csv" else None
+    records = [
+        ({"run": run} if len(runs) > 1 else {}) | row.model_dump(exclude=nested)
+        for (run, _), rows in boards.items()
+        for row in rows
+    ]
     if len(runs) > 1:
         grids = [comparison_grid({f"{run} {metric}": rows for (run, metric), rows in boards.items()})]
     else:
         grids = [leaderboard_grid(rows) for rows in boards.values()]
-    deliver("\n".join(tables.render(grid, form, to_terminal=output is None) for grid in grids), output)
+    deliver_as(form, records, grids, output)
 
 
 @click.command()
@@ -46,7 +51,7 @@ def leaderboard(runs: tuple[Path, ...], form: str, metrics: str, output: Path | 
 @click.option("--data", metavar="FILE", help="For python and oof: the run's table, if it has moved.")
 @output_option
 def export(run: Path, form: str, model: str | None, data: str | None, output: Path | None) -> None:
-    """Take a run's result away.
+    """Write a run's configs, a script or out-of-fold predictions.
 
     yaml is a study file that retrains exactly each model's best config, and json holds the same configs.
     python is a script that retrains the best model. oof is a table of out-of-fold predictions.
@@ -77,7 +82,7 @@ def export(run: Path, form: str, model: str | None, data: str | None, output: Pa
 )
 @trust_option
 def report(run: Path, output: Path | None, trust: bool) -> None:
-    """Write one page about the run, which opens in a browser without a network."""
+    """Write one page about the run. It opens in a browser without a network."""
     from automl.report.page import build_report
     from automl.results.result import Result
 
@@ -94,7 +99,7 @@ def report(run: Path, output: Path | None, trust: bool) -> None:
 )
 @setting_options("storage")
 def dashboard(run: Path, port: int, storage: str | None) -> None:
-    """Open the run's studies in optuna-dashboard, on this machine only."""
+    """Serve the run's studies in optuna-dashboard. It listens on this machine only."""
     from automl.report.dashboard import dashboard_server
 
     with dashboard_server(run, port, storage) as server:
@@ -103,13 +108,14 @@ def dashboard(run: Path, port: int, storage: str | None) -> None:
 
 
 @click.command()
+@click.argument("names", metavar="[NAME]...", nargs=-1)
 @format_option("table", "json")
-def models(form: str) -> None:
-    """List every model with its tasks and its search space."""
-    from automl.models.registry import MODELS
+def models(names: tuple[str, ...], form: str) -> None:
+    """List the models with their search spaces."""
+    from automl.models.registry import MODELS, check_model_name
     from automl.search.space_files import built_in_space
 
-    spaces = {name: built_in_space(name) for name in MODELS}
+    spaces = {name: built_in_space(name) for name in map(check_model_name, names or MODELS)}
     if form == "json":
         tasks = ["binary", "multiclass", "regression"]
         listing = [

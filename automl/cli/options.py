@@ -10,6 +10,8 @@ import click
 from automl.settings import Settings
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+DIALECT = ("encoding", "separator", "header", "sheet")  # the settings that say how a file is read
+TABLE_FORMATS = ("table", "csv", "json", "markdown", "latex")
 
 run_argument = click.argument("run", type=click.Path(path_type=Path))
 output_option = click.option(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from automl.cli.options import setting_options
+from automl.cli.options import DIALECT, format_option, setting_options
 from automl.cli.output import printable
 from automl.settings import validated
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _SETTINGS = (
     *("target", "task", "drop", "keep", "numeric", "categorical", "dates", "text", "missing"),
-    *("decimal", "date_order", "weight", "group", "encoding", "separator", "header", "sheet"),
+    *("decimal", "date_order", "weight", "group", *DIALECT),
 )
 _BARS, _ASCII_BARS = " ▁▂▃▄▅▆▇█", " .:-=+*#@"
 _SHOWN_CHARACTERS = 24
@@ -28,15 +28,9 @@ _PIPE_WIDTH = 160
 
 @click.command()
 @click.argument("data")
-@click.option(
-    "--format",
-    "output_format",
-    type=click.Choice(["table", "json"]),
-    default="table",
-    help="How to print it.",
-)
+@format_option("table", "json")
 @setting_options(*_SETTINGS)
-def profile(data: str, output_format: str, **options: Any) -> None:
+def profile(data: str, form: str, **options: Any) -> None:
     """Show what is in the table DATA, and what looks wrong."""
     settings = validated(options)
 
@@ -46,7 +40,7 @@ def profile(data: str, output_format: str, **options: Any) -> None:
     table = read_table(data, settings)
     found = profile_table(table.frame, settings)
     found = dataclasses.replace(found, notes=table.notes + found.notes)
-    if output_format == "json":
+    if form == "json":
         click.echo(json.dumps(dataclasses.asdict(found), indent=2, allow_nan=False))
     else:
         _print(found)

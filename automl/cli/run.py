@@ -1,4 +1,4 @@
-"""`automl run`."""
+"""`automl run` and `automl refit`: the commands that train."""
 
 import os
 import threading
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from automl.cli.options import run_argument, setting_options, trust_option
+from automl.cli.options import DIALECT, run_argument, setting_options, trust_option
 from automl.cli.output import say
 from automl.errors import UserError
 from automl.settings import SETTING_NAMES, Settings, read_study_file, validated
@@ -31,7 +31,7 @@ def run(source: str | None, **flags: Any) -> int:
     override it. Running the same command again resumes or extends the run.
     """
     started = time.monotonic()
-    settings = _settings(source, {name: value for name, value in flags.items() if value is not None})
+    settings = _settings(source, _given(flags))
 
     from automl.search.executor import open_executor
     from automl.search.lineup import Lineup
@@ -54,21 +54,25 @@ def run(source: str | None, **flags: Any) -> int:
 @run_argument
 @click.argument("files", metavar="[DATA]...", nargs=-1)
 @click.option("--out", metavar="FOLDER", help="The new predictor's folder. Default: RUN-refit.")
-@setting_options("workers", "cluster", "device", "encoding", "separator", "header", "sheet")
+@setting_options("workers", "cluster", "device", *DIALECT)
 @trust_option
 def refit(run: Path, files: tuple[str, ...], out: str | None, trust: bool, **flags: Any) -> None:
-    """Train the run's winners again, with no search: on all its rows, test rows included, or on DATA.
+    """Train the run's winners again, with no search.
 
-    Several files make one table. To add rows to the old ones, name both files.
+    They learn from all its rows, test rows included, or from DATA. Several files make one table. To add
+    rows to the old ones, name both files.
     """
     started = time.monotonic()
 
     from automl.cli.summary import print_summary
     from automl.refit import refit
 
-    given = {name: value for name, value in flags.items() if value is not None}
-    result, folder = refit(run, files, out, given, say, trust=trust)
+    result, folder = refit(run, files, out, _given(flags), say, trust=trust)
     print_summary(result.summary, folder, started)
+
+
+def _given(flags: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in flags.items() if value is not None}
 
 
 def _settings(source: str | None, flags: dict[str, Any]) -> Settings:

@@ -9,6 +9,7 @@ import click
 from automl.cli.output import say
 from automl.cli.progress import clock
 from automl.cli.tables import render
+from automl.models.registry import MODELS
 from automl.results.archive import Summary
 from automl.results.grids import leaderboard_grid
 from automl.results.leaderboard import doubt_about
@@ -26,8 +27,9 @@ def print_summary(summary: Summary, path: Path, started: float) -> None:
     folder = shlex.quote(str(path))
     proba = "" if summary.task == "regression" else " --proba"
     say(f"\nDone in {clock(time.monotonic() - started)}. Next:")
-    lines = [f"report {folder}", f"predict {folder} NEW.csv --output predictions.csv{proba}"]
+    trust = " --trust" if any(row.weight and row.model not in MODELS for row in rows) else ""
+    lines = [f"report {folder}{trust}", f"predict {folder} NEW.csv --output predictions.csv{proba}{trust}"]
     if not summary.refit_of:
-        lines += [f"refit {folder}", f"dashboard {folder}", f"export {folder} --output best.yaml"]
+        lines += [f"refit {folder}{trust}", f"dashboard {folder}", f"export {folder} --output best.yaml"]
     for line in lines:
         say(f"  automl {line}", style="cyan")

@@ -2,9 +2,11 @@
 
 import csv
 import io
+import json
 import re
 import sys
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from rich import box
@@ -12,7 +14,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from automl.cli.output import printable
+from automl.cli.output import deliver, printable, say
 from automl.results.grids import Grid
 from automl.results.leaderboard import BASELINE, ENSEMBLE
 
@@ -27,6 +29,22 @@ _LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
     "[": "{[}",
     "\n": " ",
 }
+
+
+def deliver_as(
+    form: str, records: Sequence[Mapping[str, Any]], grids: Sequence[Grid], output: Path | None
+) -> None:
+    """The records for a program, or the grids for a reader."""
+    if form == "json":
+        text = json.dumps(records, indent=2) + "\n"
+    elif form == "csv":
+        text = as_csv(records)
+    else:
+        text = "\n".join(render(grid, form, to_terminal=output is None) for grid in grids)
+    deliver(text, output)
+    if form in ("markdown", "latex"):  # these hold the cells alone, and whoever quotes them needs the caveats
+        for note in dict.fromkeys(note for grid in grids for note in grid.notes):
+            say(note)
 
 
 def render(grid: Grid, form: str, *, to_terminal: bool) -> str:
@@ -48,25 +66,18 @@ def render(grid: Grid, form: str, *, to_terminal: bool) -> str:
 
 
 def as_csv(records: Sequence[Mapping[str, Any]]) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-
-    def safe(value: Any) -> Any:
-        return (
-            f"'{value}"
-            if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
-            else value
-        )
-
-    names = [
-        name
-        for name, value in records[0].items()
-        if name not in ("params", "validation_scores", "test_scores")
-    ]
+    names = list(records[0])
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(
-        [names, *([safe(r[name]) for name in names] for r in records)]
+        [names, *([_inert(r[name]) for name in names] for r in records)]
     )
     return text.getvalue()
+
+
+def _inert(value: Any) -> Any:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    is_formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{value}" if is_formula else value
 
 
 def _for_reading(grid: Grid, *, styled: bool) -> str:

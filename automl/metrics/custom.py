@@ -4,16 +4,15 @@ import inspect
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from automl.errors import UserError
 from automl.metrics.formulas import Weight
-from automl.metrics.metric import METRICS, Metric, Truth
+from automl.metrics.metric import METRICS, Metric, Reading, Truth
 
 _PROBE_ROWS = 2000
-Reading = Literal["probabilities", "labels", "values"]
 
 
 @dataclass(frozen=True)
@@ -57,19 +56,16 @@ def custom_metric(
                 gain = call(truth.y, good, truth.weight) - call(truth.y, bad, truth.weight)
         except Exception as error:
             cause = f"{type(error).__name__}: {error}"
-        else:
-            if np.isfinite(gain) and gain:
-                if (
-                    reads == "probabilities"
-                    and positive_is_a_guess
-                    and call.column == 0
-                    and "pos_label" not in call.options
-                ):
-                    raise UserError(
-                        f"The metric {name} reads one class's probability, and either of {classes.tolist()} "
-                        "could be meant. Name that class with `positive`."
-                    )
-                return Metric(name, call, reads, higher_is_better=gain > 0, positive=positive)
+            continue
+        if not (np.isfinite(gain) and gain):
+            continue
+        is_ambiguous = reads == "probabilities" and call.column == 0 and "pos_label" not in call.options
+        if is_ambiguous and positive_is_a_guess:
+            raise UserError(
+                f"The metric {name} reads one class's probability, and either of {classes.tolist()} "
+                "could be meant. Name that class with `positive`."
+            )
+        return Metric(name, call, reads, higher_is_better=gain > 0, positive=positive)
     weights = "" if truth.weight is None else ", sample_weight=weights"
     raise UserError(f"The metric cannot be used as {name}(y_true, prediction{weights}): {cause}")
 

@@ -12,6 +12,7 @@ from automl.metrics import formulas
 from automl.metrics.formulas import Weight
 
 Formula = Callable[[np.ndarray, np.ndarray, Weight], float]
+Reading = Literal["probabilities", "labels", "values"]
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Truth:
 class Metric:
     name: str
     formula: Formula
-    reads: Literal["probabilities", "labels", "values"]
+    reads: Reading
     higher_is_better: bool = False
     # Scores of ranks and labels are flat or jumpy from one round to the next, so early stopping and
     # blend weights follow this smooth loss in their place.

@@ -11,7 +11,7 @@ from optuna_dashboard import wsgi
 
 from automl.errors import UserError
 from automl.report.notes import Notes
-from automl.results.folder import DATABASE, RunFolder
+from automl.results.folder import DATABASE, PREDICTOR, RunFolder
 from automl.search import database
 
 App = Callable[[dict[str, Any], Callable[..., Any]], Iterable[bytes]]
@@ -28,6 +28,8 @@ class _QuietHandler(WSGIRequestHandler):
 
 def dashboard_server(run: Path, port: int, storage: str | None) -> WSGIServer:
     manifest = RunFolder(run).read_manifest()
+    if manifest is None and (run / PREDICTOR).exists():
+        raise UserError(f"{run} holds a predictor without its trials. Open the run that it came from.")
     if manifest is None:
         raise UserError(f"{run} is not a run folder. Give the folder that `automl run` printed.")
     elsewhere = storage or manifest.storage

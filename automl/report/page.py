@@ -20,7 +20,7 @@ from automl.report.ranking import ranking_charts
 from automl.report.templates import TEMPLATES
 from automl.results.export import as_study_file
 from automl.results.grids import leaderboard_grid, number
-from automl.results.leaderboard import BASELINE, ENSEMBLE, Row, best_single, doubt_about
+from automl.results.leaderboard import BASELINE, ENSEMBLE, Row, best_single, doubt_about, row_of
 from automl.results.result import Result
 from automl.results.verdict import verdict
 
@@ -71,7 +71,7 @@ def build_report(result: Result) -> Report:
         target=target,
         lead=lead,
         findings=findings,
-        figures=_key_figures(result),
+        figures=_key_figures(rows),
         score_title=score_title,
         warnings=[*filter(None, [doubt_about(rows)]), *summary.warnings],
         leaderboard=leaderboard_grid(rows),
@@ -92,10 +92,9 @@ def _make_up(rows: list[Row]) -> str:
     return f"It blends {', '.join(f'{row.model} ({row.weight:.0%})' for row in members)}."
 
 
-def _key_figures(result: Result) -> list[tuple[str, str]]:
-    rows = {row.model: row for row in result.summary.leaderboard}
-    ensemble, baseline, like = rows[ENSEMBLE], rows[BASELINE], rows[ENSEMBLE].validation_mean
-    has_test = ensemble.test_mean is not None
+def _key_figures(rows: list[Row]) -> list[tuple[str, str]]:
+    ensemble, baseline = row_of(rows, ENSEMBLE), row_of(rows, BASELINE)
+    like, has_test = ensemble.validation_mean, ensemble.test_mean is not None
     scores = [
         (ensemble.test_mean, "on the test rows"),
         (ensemble.validation_mean, "in validation"),

@@ -83,9 +83,8 @@ def _filled(entries: list[str]) -> list[str]:
 def _stated_score(row: Row) -> str | None:
     if row.validation_mean is None or row.metric not in METRICS:
         return None
-    return f"{row.metric} {spread(row.validation_mean, row.validation_std, row.validation_mean)}".replace(
-        "±", "+-"
-    )
+    score = spread(row.validation_mean, row.validation_std, row.validation_mean)
+    return f"{row.metric} {score.replace('±', '+-')}"
 
 
 def _is_bare_booster(row: Row, settings: Settings) -> bool:

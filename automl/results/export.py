@@ -22,12 +22,8 @@ _EXPORTED = {
 
 
 def as_json(summary: Summary, model: str | None) -> str:
-    return (
-        json.dumps(
-            {row.model: row.model_dump(include=_EXPORTED) for row in finished_rows(summary, model)}, indent=2
-        )
-        + "\n"
-    )
+    configs = {row.model: row.model_dump(include=_EXPORTED) for row in finished_rows(summary, model)}
+    return json.dumps(configs, indent=2) + "\n"
 
 
 def as_study_file(summary: Summary, model: str | None) -> str:

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from statistics import fmean
 
 from automl.results.leaderboard import BASELINE, ENSEMBLE, Row, best_single
-from automl.results.rescore import mean_ranks
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,6 @@ def leaderboard_grid(rows: Sequence[Row]) -> Grid:
     searched = any(row.trials for row in rows)
     cells = []
     for row in rows:
-        is_model = row.model not in (ENSEMBLE, BASELINE)
         p_value = "" if row.p_value is None else "<0.001" if row.p_value < 0.001 else f"{row.p_value:.3f}"
         cells.append(
             {
@@ -45,10 +44,10 @@ def leaderboard_grid(rows: Sequence[Row]) -> Grid:
                 f"validation {row.metric}": spread(row.validation_mean, row.validation_std, like),
                 "test": "" if row.test_mean is None else spread(row.test_mean, row.test_std, like),
                 "p": "best" if row is best and row.seeds else p_value,
-                "seeds": str(row.seeds) if is_model else "",
-                "trials": str(row.trials) if is_model and searched else "",
-                "pruned": str(row.pruned) if is_model and searched else "",
-                "fit s": "" if row.fit_seconds is None else f"{row.fit_seconds:.1f}",
+                "seeds": str(row.seeds) if row.is_single else "",
+                "trials": str(row.trials) if row.is_single and searched else "",
+                "pruned": str(row.pruned) if row.is_single and searched else "",
+                "fit s": "" if row.fit_seconds is None else f"{row.fit_seconds:.2f}",
                 "blend": f"{row.weight:.0%}" if row.weight else "",
             }
         )
@@ -62,25 +61,39 @@ def leaderboard_grid(rows: Sequence[Row]) -> Grid:
 
 def comparison_grid(leaderboards: Mapping[str, Sequence[Row]]) -> Grid:
     """Models by data sets: each validation score with its spread, and the mean rank."""
-    ranks = mean_ranks(list(leaderboards.values()))
-    models = dict.fromkeys(row.model for rows in leaderboards.values() for row in rows)
-    lines = []
-    for model in sorted(
-        models, key=lambda name: (name != ENSEMBLE, name == BASELINE, ranks.get(name, math.inf))
-    ):
-        scores = [
-            next(
-                (
-                    spread(r.validation_mean, r.validation_std, rows[0].validation_mean)
-                    for r in rows
-                    if r.model == model
-                ),
-                "-",
-            )
-            for rows in leaderboards.values()
-        ]
-        lines.append([model, *scores, f"{ranks[model]:.2f}" if model in ranks else "-"])
-    return Grid(["model", *leaderboards, "mean rank"], lines)
+    ranks = _mean_ranks(list(leaderboards.values()))
+    columns = [
+        {row.model: spread(row.validation_mean, row.validation_std, rows[0].validation_mean) for row in rows}
+        for rows in leaderboards.values()
+    ]
+    models = sorted(
+        dict.fromkeys(model for column in columns for model in column),
+        key=lambda model: (model != ENSEMBLE, model == BASELINE, ranks.get(model, math.inf)),
+    )
+    columns.append({model: f"{rank:.2f}" for model, rank in ranks.items()})
+    lines = [[model, *(column.get(model, "-") for column in columns)] for model in models]
+    notes = [
+        f"{row.model} in {name}: {row.note}"
+        for name, rows in leaderboards.items()
+        for row in rows
+        if row.note
+    ]
+    return Grid(["model", *leaderboards, "mean rank"], lines, notes)
+
+
+def _mean_ranks(leaderboards: Sequence[Sequence[Row]]) -> dict[str, float]:
+    """Each single model's mean place, among the models that have a score on every leaderboard."""
+    scored = [
+        {row.model: row.validation_mean for row in rows if row.is_single and row.validation_mean is not None}
+        for rows in leaderboards
+    ]
+    shared = set.intersection(*map(set, scored))
+
+    def place(model: str, scores: Mapping[str, float]) -> float:
+        order = [score for name, score in scores.items() if name in shared]  # best first
+        return fmean(position for position, score in enumerate(order, start=1) if score == scores[model])
+
+    return {model: fmean(place(model, scores) for scores in scored) for model in shared}
 
 
 def _search_score(row: Row, like: float | None) -> str:

@@ -42,6 +42,10 @@ class Row(BaseModel):
     validation_scores: dict[int, float] = {}  # by seed
     test_scores: dict[int, float] = {}
 
+    @property
+    def is_single(self) -> bool:
+        return self.model not in (ENSEMBLE, BASELINE)
+
 
 @dataclass(frozen=True)
 class Evidence:
@@ -102,17 +106,12 @@ def describe_model(model: str, ledger: Ledger, metric: Metric) -> Row:
 
 def score_rows(described: Sequence[Row], ledger: Ledger, evidence: Evidence, metric: Metric) -> list[Row]:
     """The leaderboard under `metric`, best first. Only validation scores order it."""
-    models = [
-        _score_model(row, ledger, evidence, metric)
-        for row in described
-        if row.model not in (ENSEMBLE, BASELINE)
-    ]
+    models = [_score_model(row, ledger, evidence, metric) for row in described if row.is_single]
     most_seeds = max(row.seeds for row in models)
     best = best_single(sorted(models, key=lambda row: _rank(row, metric)))
     seeds = sorted(best.validation_scores) or list(range(len(evidence.seed_rows)))
-    ensemble = next(row for row in described if row.model == ENSEMBLE)
     rows = [
-        _score_ensemble(ensemble, seeds, evidence, metric),
+        _score_ensemble(row_of(described, ENSEMBLE), seeds, evidence, metric),
         *models,
         _score_baseline(seeds, evidence, metric),
     ]
@@ -125,18 +124,21 @@ def score_rows(described: Sequence[Row], ledger: Ledger, evidence: Evidence, met
     return sorted(rows, key=lambda row: _rank(row, metric))
 
 
+def row_of(rows: Sequence[Row], model: str) -> Row:
+    return next(row for row in rows if row.model == model)
+
+
 def best_single(rows: Sequence[Row]) -> Row:
     """Of a ranked leaderboard: the model that the paired tests compare the others with.
 
     A mean over fewer folds is not comparable, so it is the first of those with the most seeds.
     """
-    return max((row for row in rows if row.model not in (ENSEMBLE, BASELINE)), key=lambda row: row.seeds)
+    return max((row for row in rows if row.is_single), key=lambda row: row.seeds)
 
 
 def doubt_about(rows: Sequence[Row]) -> str | None:
     """A warning, if the constant guess leads a ranked leaderboard or ties for the lead."""
-    baseline = next(row for row in rows if row.model == BASELINE)
-    if baseline.validation_mean != rows[0].validation_mean:
+    if row_of(rows, BASELINE).validation_mean != rows[0].validation_mean:
         return None
     return "No model beats the constant guess. The columns may say nothing about the target."
 
@@ -175,10 +177,11 @@ def _with_scores(row: Row, metric: Metric, validation: dict[int, float], test: d
 
 
 def _score_model(row: Row, ledger: Ledger, evidence: Evidence, metric: Metric) -> Row:
+    if row.trial is None:
+        return _with_scores(row, metric, {}, {})
     validation, test = {}, {}
-    trial = None if row.trial is None else ledger.of(row.model)[row.trial]
-    for seed in sorted(trial.seeds) if trial else ():
-        assert trial
+    trial = ledger.of(row.model)[row.trial]
+    for seed in sorted(trial.seeds):
         rows, valid, test_prediction = ledger.read_fit(trial, "seed", seed, "rows", "valid", "test")
         validation[seed] = metric.score(evidence.train.take(rows), valid)
         if evidence.test:

@@ -1,15 +1,14 @@
-"""A finished run's leaderboard under other metrics, and several runs side by side."""
+"""The leaderboards of finished runs, as stored or under other metrics."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from statistics import fmean
 
 from automl.errors import UserError
 from automl.metrics.metric import check_metric_name, metric_names, named_metric
 from automl.packing import unpack
 from automl.results.archive import EVIDENCE, read_archive
 from automl.results.folder import RunFolder
-from automl.results.leaderboard import BASELINE, ENSEMBLE, Evidence, Row, score_rows
+from automl.results.leaderboard import Evidence, Row, score_rows
 
 
 def read_leaderboards(folders: Sequence[Path], metrics: Sequence[str]) -> dict[tuple[str, str], list[Row]]:
@@ -44,18 +43,3 @@ def _read_leaderboard(folder: Path, metrics: Sequence[str]) -> list[Row]:
         trial.seeds = {seed: fit for seed, fit in trial.seeds.items() if seed < len(evidence.seed_rows)}
     chosen = [named_metric(name, summary.task, summary.positive) for name in metrics]
     return [row for metric in chosen for row in score_rows(summary.leaderboard, ledger, evidence, metric)]
-
-
-def mean_ranks(leaderboards: Sequence[Sequence[Row]]) -> Mapping[str, float]:
-    """Each single model's mean place, among the models that have a score on every leaderboard."""
-    scored = [
-        {row.model: row.validation_mean for row in rows if row.validation_mean is not None}
-        for rows in leaderboards
-    ]
-    shared = set.intersection(*map(set, scored)) - {ENSEMBLE, BASELINE}
-
-    def place(model: str, scores: Mapping[str, float]) -> float:
-        order = [score for name, score in scores.items() if name in shared]  # best first
-        return fmean(position for position, score in enumerate(order, start=1) if score == scores[model])
-
-    return {model: fmean(place(model, scores) for scores in scored) for model in shared}

@@ -2,7 +2,7 @@
 
 from automl.results.archive import Summary
 from automl.results.grids import number
-from automl.results.leaderboard import BASELINE, ENSEMBLE, best_single
+from automl.results.leaderboard import ENSEMBLE, best_single, row_of
 from automl.results.significance import LEVEL, MIN_SEEDS
 
 
@@ -16,7 +16,7 @@ def verdict(summary: Summary, *, for_table: bool = True) -> list[str]:
             "The validation scores come from extra fits on splits of these rows. They are a little "
             "optimistic if the search chose the configs on the same rows.",
         ]
-    ensemble, best = next(row for row in rows if row.model == ENSEMBLE), best_single(rows)
+    ensemble, best = row_of(rows, ENSEMBLE), best_single(rows)
     sentences = []
     if for_table and ensemble.test_mean is not None:
         sentences.append(
@@ -27,7 +27,7 @@ def verdict(summary: Summary, *, for_table: bool = True) -> list[str]:
             *sentences,
             "There was no time for finals, so single models are not ranked. More --time adds them.",
         ]
-    rivals = [row for row in rows if row.model not in (ENSEMBLE, BASELINE, best.model) and row.seeds]
+    rivals = [row for row in rows if row.is_single and row is not best and row.seeds]
     unclear = [row.model for row in rivals if row.p_value is not None and row.p_value >= LEVEL]
     untested = [row.model for row in rivals if row.p_value is None]
     behind = [

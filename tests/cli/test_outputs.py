@@ -11,7 +11,9 @@ import pytest
 
 from automl.cli.tables import as_csv, render
 from automl.models.registry import MODELS
+from automl.results.archive import read_archive, write_archive
 from automl.results.grids import Grid
+from automl.results.leaderboard import row_of
 from tests.tables import make_table
 
 
@@ -84,6 +86,21 @@ def test_text_formats_show_every_row(automl, finished_run, form, mark):
     assert mark in render(Grid(["model", "score"], [["random_forest", "1 ± 2"]]), form, to_terminal=False)
 
 
+def test_a_table_for_a_paper_comes_with_its_caveats(automl, finished_run):
+    summary, files = read_archive(finished_run, "")
+    row_of(summary.leaderboard, "linear").note = "only 1 of 5 seeds ran"
+    Path("short").mkdir()
+    write_archive(Path("short"), summary, {name: files[name] for name in files.keys() - {"summary.json"}})
+    for runs, caveat in (
+        ("short", "linear: only 1"),
+        (f"short {finished_run}", "linear in short log_loss: only"),
+    ):
+        printed = automl(f"leaderboard {runs} --format latex")
+        assert caveat in printed.err
+        assert printed.out.endswith("\\end{tabular}\n")
+    assert "without its trials" in automl("dashboard short", code=2).err
+
+
 def test_users_text_stays_text_in_tables():
     grid = Grid(["model", "<script>|50%_[red]\x1b"], [["a", "1"]])
     assert r"\<script\>\|50%" in render(grid, "markdown", to_terminal=False)
@@ -126,14 +143,29 @@ def test_export_maps_models_to_their_params(automl, finished_run):
 def test_models_lists_each_with_its_space(automl):
     assert [model["name"] for model in automl("models --format json").json()] == list(MODELS)
     assert "num_leaves" in automl("models").out
+    assert [model["name"] for model in automl("models svm knn --format json").json()] == ["svm", "knn"]
+    assert "'svm'" in automl("models smv", code=2).err
 
 
-@pytest.mark.parametrize("arguments", [["--help"], ["models"], ["leaderboard", "run"], ["export", "run"]])
-def test_light_commands_import_no_training_library(finished_run, arguments):
-    command = [sys.executable, "-X", "importtime", "-m", "automl", *arguments]
+TRAINING = {"torch", "lightgbm", "xgboost", "catboost", "sklearn", "numba", "optuna"}
+
+
+@pytest.mark.parametrize(
+    ("line", "unneeded"),
+    [
+        ("--help", {"pandas"}),
+        ("models", {"pandas"}),
+        ("leaderboard run --metric roc_auc --format latex", {"pandas"}),
+        ("export run", {"pandas"}),
+        ("export run --format oof", set()),
+        ("export run --format python --model lightgbm", set()),
+    ],
+)
+def test_light_commands_import_no_training_library(finished_run, line, unneeded):
+    command = [sys.executable, "-X", "importtime", "-m", "automl", *line.split()]
     imports = subprocess.run(
         command, cwd=finished_run.parent, capture_output=True, text=True, check=True
     ).stderr
-    imported = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
+    imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in imports.splitlines()}
     assert "click" in imported
-    assert not imported & {"torch", "lightgbm", "xgboost", "catboost", "sklearn", "numba", "pandas", "optuna"}
+    assert not imported & (TRAINING | unneeded)

@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 import yaml
 
+from automl import load
+from automl.errors import UserError
 from automl.packing import unpack
 from automl.results.folder import RunFolder
 from automl.search.plan import Plan
@@ -231,3 +233,10 @@ def test_the_evidential_network_is_less_sure_where_the_classes_meet(automl):
     is_close = (out.proba_yes - 0.5).abs() < 0.25
     assert 0 < out.uncertainty[~is_close].mean() < out.uncertainty[is_close].mean() < 1
     assert "evidential_mlp" in automl("predict run table.csv --model linear --uncertainty", code=2).err
+
+    model, X = load("run"), make_table().drop(columns="y")
+    uncertainty = model.only("evidential_mlp").predict_uncertainty
+    np.testing.assert_allclose(uncertainty(X), out.uncertainty, rtol=1e-4)
+    np.testing.assert_allclose(uncertainty(X.iloc[[7], ::-1]), out.uncertainty[[7]], rtol=1e-2)
+    with pytest.raises(UserError, match="evidential_mlp"):
+        model.only("linear").predict_uncertainty(X)
