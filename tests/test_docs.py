@@ -1,7 +1,13 @@
 """The manual and the study files keep up with the code."""
 
+import json
 import re
+import shlex
+import shutil
+import sys
+from http.client import HTTPConnection
 from pathlib import Path
+from wsgiref.simple_server import WSGIServer
 
 import pytest
 
@@ -43,7 +49,84 @@ def test_the_example_space_is_valid(tmp_path):
     assert overridden_spaces(tmp_path / "spaces.yaml").keys() == {"lightgbm", "node_ple"}
 
 
-def test_the_readmes_python_example_runs(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1], {})
+def test_the_readme_lists_every_page():
+    index = (ROOT / "README.md").read_text().partition("## Manual")[2]
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in index] == []
+
+
+def blocks_of(page):
+    return re.findall(r"^```(\w+)\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)
+
+
+def follow(automl, blocks):
+    """Do as a reader would: save a block that starts with a file's name, and run the others."""
+    printed = []
+    for language, text in blocks:
+        if named := re.match(r"# (\S+\.(?:py|yaml))\n", text):
+            Path(named[1]).write_text(text)
+        elif language == "python":
+            exec(text, {})
+        else:
+            for command in re.split(r"\n|&&", text.strip()):
+                program, *words = shlex.split(command, comments=True)
+                if Path(program).name == "automl":
+                    printed.append(automl(shlex.join(cheaply(words))))
+                else:  # .ci/run runs the line that installs and tests
+                    assert program in ("python3", ".venv/bin/pip", ".venv/bin/pytest")
+    return printed
+
+
+def cheaply(words):
+    """The same command with less to train. Of a repeated flag, the last counts."""
+    if words[0] != "run":
+        return [*words, *{"dashboard": ["--port", "0"], "refit": ["--workers", "1"]}.get(words[0], [])]
+    if "best.yaml" not in words:
+        words = ["lightgbm,linear" if word == "all" else word for word in words]
+        words += ["--trials", "2"] + ([] if "--models" in words else ["--models", "lightgbm,linear"])
+    return [*words, "--folds", "3", "--seeds", "3", "--workers", "1"]
+
+
+@pytest.fixture
+def dashboard_studies(monkeypatch):
+    """The names that the dashboard serves. It answers one request, in place of waiting for Ctrl-C."""
+    names = []
+
+    def serve_once(server):
+        connection = HTTPConnection(*server.server_address, timeout=60)
+        connection.request("GET", "/api/studies")
+        server.handle_request()
+        names.extend(study["study_name"] for study in json.load(connection.getresponse())["study_summaries"])
+
+    monkeypatch.setattr(WSGIServer, "serve_forever", serve_once)
+    return names
+
+
+def test_the_readmes_examples_run(automl, dashboard_studies, capsys):
+    shutil.copytree(ROOT / "studies", "studies")
+    follow(automl, [blocks_of("docs/first-run.md")[0], *blocks_of("README.md")])
     assert "ensemble" in capsys.readouterr().out
+    assert sorted(run.name for run in Path("runs").iterdir()) == [
+        "all",
+        "breast_cancer-target",
+        "churn-Churn",
+    ]
+    assert Path("predictions.csv").read_text().startswith("id,prediction,proba_No,proba_Yes\nC-1000,")
+    assert dashboard_studies == ["churn-Churn/lightgbm", "churn-Churn/linear"]
+
+
+def test_the_first_run_goes_as_it_is_told(automl, dashboard_studies, monkeypatch):
+    monkeypatch.syspath_prepend(Path.cwd())  # so that it leaves the path again with the test
+    profile, *_, predicted = follow(automl, blocks_of("docs/first-run.md"))
+    del sys.modules["my_models"]
+    assert "--missing=-999" in profile.out
+    assert "identifiers: 'id'" in profile.out
+    assert Path("report.html").stat().st_size > 1e6
+    assert re.search(
+        r"^fourier & .*\\pm.* & .*\\pm.* & [12]\.\d\d ", Path("both.tex").read_text(), re.MULTILINE
+    )
+    assert dashboard_studies == ["churn/fourier", "churn/lightgbm"]
+    assert len(predicted.out.splitlines()) == 21
+
+    first, again = (automl(f"export paper/{run} --format json").json() for run in ("churn", "again"))
+    for model in ("fourier", "lightgbm"):
+        assert again[model]["validation_mean"] == pytest.approx(first[model]["validation_mean"])

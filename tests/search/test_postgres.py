@@ -132,9 +132,12 @@ def test_a_restart_in_mid_run_loses_no_trial(automl, postgres):
 
 
 @pytest.mark.parametrize("backend", ["postgres", "sqlite"])
-def test_runs_that_start_together_on_a_new_database_all_open_it(postgres, tmp_path, backend):
-    postgres.execute(f"CREATE DATABASE new_{backend}")
-    text = postgres.url_of("new_postgres") if backend == "postgres" else f"sqlite:///{tmp_path}/new.db"
+def test_runs_that_start_together_on_a_new_database_all_open_it(request, tmp_path, backend):
+    text = f"sqlite:///{tmp_path}/new.db"
+    if backend == "postgres":
+        server = request.getfixturevalue("postgres")
+        server.execute("CREATE DATABASE untouched")
+        text = server.url_of("untouched")
     with ThreadPoolExecutor(4) as threads:
         for storage in threads.map(database.connect, [database.parse_url(text)] * 4):
             assert storage.get_all_studies() == []
