@@ -4,10 +4,11 @@ import re
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 import click
 
@@ -16,6 +17,7 @@ from automl.files import replacing
 
 if TYPE_CHECKING:
     import pandas as pd
+    import pyarrow as pa
 
 _OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".arff", ".gz", ".bz2", ".xz", ".zip")
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
@@ -88,15 +90,46 @@ def deliver(text: str, output: Path | None) -> None:
         path.write_text(text, encoding="utf-8")
 
 
+def is_parquet(output: Path | None) -> bool:
+    return output is not None and output.suffix.lower() == ".parquet"
+
+
 def deliver_table(table: "pd.DataFrame", output: Path | None) -> None:
-    """As CSV, unless the output's name asks for TSV or Parquet. Labels stay exactly as the user has them."""
+    deliver_blocks(iter([table]), output, {})
+
+
+def deliver_blocks(
+    blocks: "Iterator[pd.DataFrame]", output: Path | None, types: "Mapping[str, pa.DataType]"
+) -> None:
+    """As CSV, unless the output's name asks for TSV or Parquet. Labels stay exactly as the user has them.
+
+    `types` are for the columns whose type the first block may not show.
+    """
     if output is None:
-        table.to_csv(sys.stdout, index=False, lineterminator="\n")
+        _write_csv(blocks, sys.stdout, ",")
         return
     if output.suffix.lower() in _OTHER_FORMATS:
         raise UserError(f"Cannot write {output.suffix} files. Name the --output .csv, .tsv or .parquet.")
     with writing(output) as path:
-        if output.suffix.lower() == ".parquet":
-            table.to_parquet(path, index=False)
+        if is_parquet(output):
+            _write_parquet(blocks, path, types)
         else:
-            table.to_csv(path, index=False, sep="\t" if output.suffix.lower() == ".tsv" else ",")
+            with path.open("w", encoding="utf-8", newline="") as file:
+                _write_csv(blocks, file, "\t" if output.suffix.lower() == ".tsv" else ",")
+
+
+def _write_csv(blocks: "Iterator[pd.DataFrame]", file: TextIO, separator: str) -> None:
+    for number, block in enumerate(blocks):
+        block.to_csv(file, index=False, header=number == 0, sep=separator, lineterminator="\n")
+
+
+def _write_parquet(blocks: "Iterator[pd.DataFrame]", path: Path, types: "Mapping[str, pa.DataType]") -> None:
+    import pyarrow as pa
+    from pyarrow.parquet import ParquetWriter
+
+    first = next(blocks)
+    shown = pa.Schema.from_pandas(first.drop(columns=[name for name in types if name in first]), False)
+    schema = pa.schema([(name, types[name] if name in types else shown.field(name).type) for name in first])
+    with ParquetWriter(path, pa.Table.from_pandas(first, schema, preserve_index=False).schema) as writer:
+        for block in chain([first], blocks):
+            writer.write_table(pa.Table.from_pandas(block, schema, preserve_index=False))

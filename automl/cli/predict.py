@@ -1,19 +1,19 @@
 """`automl predict`."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from automl.cli.options import model_option, output_option, run_argument, setting_options, trust_option
-from automl.cli.output import deliver_table, refuse_run_inputs, say
+from automl.cli.output import deliver_blocks, is_parquet, refuse_run_inputs, say
 from automl.errors import UserError
 from automl.settings import validated
 
 if TYPE_CHECKING:
     import numpy as np
-    import pandas as pd
 
     from automl.results.predictor import Predictor
 
@@ -52,43 +52,51 @@ def predict(
     """Predict each row of DATA, in order, as CSV (or Parquet, if --output ends in .parquet)."""
     import pandas as pd
 
-    from automl.data.read import read_for_prediction
+    from automl.data.read import stream_for_prediction
+    from automl.data.stamps import finest_units, with_stamps_spelled
+    from automl.data.survey import encode_blocks
     from automl.results.result import read_predictor
 
     predictor = read_predictor(run, model, trust)
     refuse_run_inputs(output, [run], data)
     if proba and predictor.target.task == "regression":
         raise UserError("This run predicts a number, so it has no probabilities. Leave out --proba.")
-    table = read_for_prediction(data, validated(flags), predictor.schema)
-    for note in table.notes:  # such as rows that were skipped, and so get no prediction
-        say(note)
-    frame = table.frame
-    names = _kept_names(kept, frame)
-    x = predictor.schema.encode(frame)
+    stream = stream_for_prediction(data, validated(flags), predictor.schema, len(predictor.target.classes))
+    names = _kept_names(kept, list(stream.types))
+    units = {} if is_parquet(output) else finest_units(stream, names)
+
+    def blocks() -> Iterator[pd.DataFrame]:
+        for frame, x in encode_blocks(stream.frames, predictor.schema):
+            added = _predictions(predictor, x, proba, level)
+            if uncertainty:
+                added["uncertainty"] = predictor.uncertainty(x)
+            if explain:
+                added |= _contributions(predictor, x)
+            for name in added.keys() & names:
+                raise UserError(
+                    f"The column {name!r} cannot be kept, since the output has one of that name. Rename it."
+                )
+            copied = with_stamps_spelled(frame[names].reset_index(drop=True), units)
+            yield pd.concat([copied, pd.DataFrame(added)], axis="columns")
+        for note in stream.notes:  # such as rows that were skipped, and so get no prediction
+            say(note)
+
+    deliver_blocks(blocks(), output, {name: stream.types[name] for name in names})
+
+
+def _predictions(predictor: "Predictor", x: "np.ndarray", proba: bool, level: float | None) -> dict[str, Any]:
     estimate = predictor.estimate_encoded(x)
     added: dict[str, Any] = {"prediction": predictor.labels(estimate)}
     if proba:
         added |= {f"proba_{label}": estimate[:, i] for i, label in enumerate(predictor.target.classes)}
-    if level is not None:
-        added |= _intervals(predictor, estimate, level)
-    if uncertainty:
-        added["uncertainty"] = predictor.uncertainty(x)
-    if explain:
-        added |= _contributions(predictor, x)
-    for name in added.keys() & names:
-        raise UserError(
-            f"The column {name!r} cannot be kept, since the output has one of that name. Rename it."
-        )
-    deliver_table(
-        pd.concat([frame[names].reset_index(drop=True), pd.DataFrame(added)], axis="columns"), output
-    )
+    return added if level is None else added | _intervals(predictor, estimate, level)
 
 
-def _kept_names(kept: tuple[str, ...], frame: "pd.DataFrame") -> list[str]:
+def _kept_names(kept: tuple[str, ...], columns: list[str]) -> list[str]:
     from automl.data.names import find_column
 
-    names = [name for given in kept for name in ([given] if given in frame.columns else given.split(","))]
-    return list(dict.fromkeys(find_column(name, list(frame.columns), "--keep") for name in names))
+    names = [name for given in kept for name in ([given] if given in columns else given.split(","))]
+    return list(dict.fromkeys(find_column(name, columns, "--keep") for name in names))
 
 
 def _intervals(predictor: "Predictor", estimate: "np.ndarray", level: float) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from automl.data.arrays import tidy
-from automl.data.names import counted, fold
+from automl.data.names import fold
 from automl.data.numbers import Numerals
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?")
@@ -20,7 +20,7 @@ _LEAST_TERMS = 10  # of a sum that is not labelled as one
 _SEARCHED_COLUMNS = 200
 
 
-def without_repeated_headers(table: pa.Table, notes: list[str]) -> pa.Table:
+def without_repeated_headers(table: pa.Table) -> pa.Table:
     """Files that were joined end to end each bring their header."""
     if table.num_columns < 2:
         return table
@@ -31,7 +31,6 @@ def without_repeated_headers(table: pa.Table, notes: list[str]) -> pa.Table:
         rows = rows[np.asarray(pc.equal(pc.utf8_trim(cells, ' \t"\ufeff'), name).fill_null(False))]
         if not len(rows):
             return table
-    notes.append(f"Skipped {counted(len(rows), 'repeat')} of the header.")
     return table.filter(~np.isin(np.arange(len(table)), rows))
 
 
@@ -79,7 +78,7 @@ def _holds_sums(records: pa.Table, row: pa.Table) -> bool:
     if not is_labelled and 2 * len(suspects) <= np.isfinite(totals).sum():
         return False
     for place in suspects:
-        cells = pa.concat_tables([records, row]).column(int(place)).combine_chunks()
+        cells = _as_text(pa.concat_tables([records, row]).column(int(place)))
         values = np.nan_to_num(_numbers(pc.utf8_trim_whitespace(cells.fill_null("")))).clip(-1e200, 1e200)
         terms, total = values[:-1], values[-1]
         least_terms, tolerance = (2, 1e-3) if is_labelled else (_LEAST_TERMS, 1e-5)
@@ -91,10 +90,16 @@ def _holds_sums(records: pa.Table, row: pa.Table) -> bool:
 def _glance(table: pa.Table, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     """The first rows as lower-case texts and as numbers, each (n_rows, n_columns)."""
     columns = table.slice(0, n_rows).columns[:_SEARCHED_COLUMNS]
-    cells = pa.concat_arrays([chunk for column in columns for chunk in column.chunks])
+    cells = pa.concat_arrays([_as_text(column) for column in columns])
     texts = pc.utf8_lower(tidy(cells.fill_null("")))
     shape = (len(columns), n_rows)
     return texts.to_numpy(zero_copy_only=False).reshape(shape).T, _numbers(texts).reshape(shape).T
+
+
+def _as_text(column: pa.ChunkedArray) -> pa.Array:
+    if column.type == pa.float64():  # it was kept as measures
+        return pa.array(column.to_numpy(), from_pandas=True).cast(pa.large_string())
+    return column.combine_chunks()
 
 
 def _numbers(texts: pa.Array) -> np.ndarray:

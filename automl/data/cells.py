@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
@@ -12,11 +13,12 @@ from automl.data.arrays import NUMBER_TYPES, as_arrow, tidy
 from automl.data.dates import Moments, Order
 from automl.data.limits import check_cell
 from automl.data.names import quoted
-from automl.data.numbers import Mark, Numerals, matches
+from automl.data.numbers import Mark, Numerals, cast_plain, could_all_be_grouped, has_leading_zeros, matches
 
 # Keys of DataFrame.attrs, in which a reader leaves what it knows of the file.
 UNTYPED = "automl_untyped"  # its format has no column types
 POINTED = "automl_pointed"  # its format writes numbers with a decimal point
+MEASURED = "automl_measured"  # columns of text with decimal points were kept as numbers
 SPELLING = "automl_spelling"  # the decimal mark and the date order that the user gave for it
 
 # These mean missing in any column. The words below are values in a text column: None is a severity.
@@ -25,7 +27,7 @@ _NO_NUMBER = pa.array(
     ["na", "n/a", "n.a.", "nan", "-nan", "nat", "<na>", "null", "none", "-", "--", ".", "\\n"]
 )
 _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
-_EVIDENCE_ROWS = 1000
+EVIDENCE_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -37,11 +39,37 @@ class Conventions:
     date_order: Order | None = None
 
 
-class Table:
-    """Some rows of a frame."""
+class Whole(Protocol):
+    """What a file tells beyond one of its blocks."""
 
-    def __init__(self, frame: pd.DataFrame, conventions: Conventions, rows: np.ndarray | None = None) -> None:
+    @property
+    def sample(self) -> "Table":
+        """`EVIDENCE_ROWS` of its rows, evenly spaced."""
+
+    def is_plain(self, name: str) -> bool:
+        """Whether the whole column has `plain_numbers`."""
+
+    def witnesses(self, name: str) -> "Table | None":
+        """The cells that settle how the column is written, unless any block of it does."""
+
+
+def evenly_spaced(n_rows: int, most: int) -> np.ndarray:
+    return np.linspace(0, n_rows - 1, min(most, n_rows)).astype(np.int64)
+
+
+class Table:
+    """Some rows of a frame. The frame may be a block of a `whole`, with `rows_above` it."""
+
+    def __init__(
+        self,
+        frame: pd.DataFrame,
+        conventions: Conventions,
+        rows: np.ndarray | None = None,
+        whole: Whole | None = None,
+        rows_above: int = 0,
+    ) -> None:
         self.frame, self.conventions, self.rows = frame, conventions, rows
+        self.whole, self.rows_above = whole, rows_above
 
     def __len__(self) -> int:
         return len(self.frame if self.rows is None else self.rows)
@@ -50,10 +78,11 @@ class Table:
         return Cells(self.frame[name], self)
 
     def take(self, positions: np.ndarray) -> "Table":
-        return Table(self.frame, self.conventions, positions if self.rows is None else self.rows[positions])
+        rows = positions if self.rows is None else self.rows[positions]
+        return Table(self.frame, self.conventions, rows, self.whole, self.rows_above)
 
     def row_number(self, position: int) -> int:
-        return int(position if self.rows is None else self.rows[position]) + 1
+        return self.rows_above + int(position if self.rows is None else self.rows[position]) + 1
 
     @cached_property
     def missing_texts(self) -> pa.Array:
@@ -69,9 +98,10 @@ class Table:
     def evident_mark(self) -> Mark | None:
         """The decimal mark on which the columns of numbers agree."""
         numerals = (cells.numerals for cells in self._text_samples())
-        marks = {each.evident_mark for each in numerals if 2 * each.readable.sum() > len(each.readable)} - {
-            None
-        }
+        marks = {each.evident_mark for each in numerals if 2 * each.readable.sum() > len(each.readable)}
+        if self.frame.attrs.get(MEASURED):
+            marks.add(".")
+        marks.discard(None)
         return marks.pop() if len(marks) == 1 else None
 
     @cached_property
@@ -80,23 +110,35 @@ class Table:
         return orders.pop() if len(orders) == 1 else None
 
     def _text_samples(self) -> list["Cells"]:
-        sample = self.sample(_EVIDENCE_ROWS)
-        return [cells for name in self.frame.columns if (cells := sample[name]).is_text]
+        sample = self.sample(EVIDENCE_ROWS) if self.whole is None else self.whole.sample
+        return [cells for name in sample.frame.columns if (cells := sample[name]).is_text]
 
     def sample(self, n_rows: int) -> "Table":
-        return self.take(np.linspace(0, len(self) - 1, min(n_rows, len(self))).astype(np.int64))
+        return self.take(evenly_spaced(len(self), n_rows))
 
 
 class Cells:
     """One column. Text is parsed once for each distinct spelling."""
 
-    def __init__(self, series: pd.Series, table: Table) -> None:
-        self.name, self.table = str(series.name), table
+    def __init__(self, series: pd.Series, table: Table, removed_unit: str = "") -> None:
+        self.name, self.table, self._removed_unit = str(series.name), table, removed_unit
         self.is_declared_category = isinstance(series.dtype, pd.CategoricalDtype)
         self._series = series
 
     def __len__(self) -> int:
         return len(self.table)
+
+    @property
+    def evidence(self) -> "Cells":
+        """The cells that settle how this column is written."""
+        return self if self._witnesses is None else self._witnesses
+
+    @cached_property
+    def _witnesses(self) -> "Cells | None":
+        table = None if self.table.whole is None else self.table.whole.witnesses(self.name)
+        if table is None or table is self.table:
+            return None
+        return table[self.name].without_unit(self._removed_unit)
 
     @cached_property
     def _array(self) -> pa.Array:
@@ -145,7 +187,7 @@ class Cells:
             return self
         texts = tidy(as_arrow(self._series))
         bare = pc.replace_substring_regex(texts, rf"(?i)(\d) ?{unit}$", r"\1")
-        return Cells(bare.to_pandas().rename(self.name), self.table)
+        return Cells(bare.to_pandas().rename(self.name), self.table, unit)
 
     @cached_property
     def _distinct(self) -> tuple[pa.Array, np.ndarray]:
@@ -182,6 +224,13 @@ class Cells:
         """Rows for each of `spellings`."""
         return np.bincount(self.index + 1, minlength=len(self.spellings) + 1)[1:]
 
+    @property
+    def first_rows(self) -> np.ndarray:
+        """For each of `spellings`, the first row that has it."""
+        rows = np.zeros(len(self.spellings) + 1, np.int64)
+        rows[self.index[::-1]] = np.arange(len(self))[::-1]
+        return rows[:-1]
+
     @cached_property
     def means_no_number(self) -> np.ndarray:
         """For each of `spellings`, whether it is a word such as NA."""
@@ -189,31 +238,35 @@ class Cells:
 
     @property
     def has_leading_zeros(self) -> bool:
-        """Whether a cell looks like 007, which no quantity does."""
-        texts = self._array
-        suspects = texts.filter(pc.or_(pc.starts_with(texts, "0"), pc.starts_with(texts, " ")))
-        return bool(matches(suspects, r"^ *0\d+ *$").any())
+        return has_leading_zeros(self._array)
 
     @property
     def has_percent_signs(self) -> bool:
-        return self.plain_numbers is None and bool(pc.any(pc.ends_with(self.lower, "%")).as_py())
+        return (
+            self.is_text
+            and self.plain_numbers is None
+            and bool(pc.any(pc.ends_with(self.lower, "%")).as_py())
+        )
 
     def placeholders(self) -> pa.Array:
         """The cells that say, as ? and NA do, that there is no number."""
         if not self.is_text:
             return pa.array([], pa.large_string())
-        texts = pc.ascii_trim_whitespace(self._array)
+        texts = self._array
+        if (values := self.cast_numbers) is not None:
+            texts = texts.filter(np.isnan(values))
+        texts = pc.ascii_trim_whitespace(texts)
         return texts.filter(
             pc.is_in(pc.ascii_lower(texts), pa.array([*_NO_VALUE[1:], *_NO_NUMBER.to_pylist()]))
         )
 
     @cached_property
     def numerals(self) -> Numerals:
-        return Numerals(self.lower)
+        return Numerals(self.lower, "" if self._witnesses is None else self._witnesses.numerals.currency)
 
     @cached_property
     def moments(self) -> Moments:
-        return Moments(self.lower)
+        return Moments(self.lower, None if self._witnesses is None else self._witnesses.moments.are_times)
 
     def objects(self) -> np.ndarray:
         """The cells as they were given."""
@@ -236,14 +289,28 @@ class Cells:
             return (values if self.table.rows is None else values[self.table.rows]).astype(np.float64)
         if not self.is_text:
             return self._ticks()
-        if self.table.conventions.decimal == ",":
-            return None
-        try:
-            self._array[:20].cast(pa.float64())  # a failing cast costs as much as the whole column
-            values = self._array.cast(pa.float64()).to_numpy(zero_copy_only=False)
-        except pa.ArrowInvalid:
-            return None
-        return None if self._dots_may_group(values) else values
+        if self.table.whole is not None:
+            return self.cast_numbers if self.table.whole.is_plain(self.name) else None
+        return (
+            None
+            if self.cast_numbers is None or (self.has_dots and self.could_all_be_grouped)
+            else self.cast_numbers
+        )
+
+    @cached_property
+    def cast_numbers(self) -> np.ndarray | None:
+        """The values of a column of text, if a program could have written it."""
+        return None if self.table.conventions.decimal == "," else cast_plain(self._array)
+
+    @property
+    def has_dots(self) -> bool:
+        values = self.cast_numbers
+        has_fractions = values is not None and (np.floor(values) < values).any()
+        return bool(has_fractions or pc.any(pc.match_substring(self._array, ".")).as_py())
+
+    @property
+    def could_all_be_grouped(self) -> bool:
+        return could_all_be_grouped(self._array)
 
     def _ticks(self) -> np.ndarray:
         array, per_second = self._array, _TICKS_PER_SECOND.get(getattr(self._array.type, "unit", ""))
@@ -251,12 +318,3 @@ class Cells:
             return array.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
         seconds, rest = np.divmod(array.cast(pa.int64()).fill_null(0).to_numpy(), per_second)
         return np.where(array.is_null().to_numpy(zero_copy_only=False), np.nan, seconds + rest / per_second)
-
-    def _dots_may_group(self, values: np.ndarray) -> bool:
-        """Whether every dot is followed by three digits, as in 1.234."""
-        if not (np.floor(values) < values).any() and not pc.any(pc.match_substring(self._array, ".")).as_py():
-            return False
-        return all(
-            pc.all(pc.match_substring_regex(part, r"^[+-]?(\d+|[1-9]\d{0,2}\.\d{3})$"), min_count=0).as_py()
-            for part in (self._array[:20], self._array)
-        )

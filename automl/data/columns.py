@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from automl.data import text
 from automl.data.cells import Cells
-from automl.data.dates import DAY, SERIAL_DAYS, SPREADSHEET_1970
+from automl.data.dates import DAY, SERIAL_DAYS, SPREADSHEET_1970, ZERO_DAYS
 from automl.data.limits import MAX_CATEGORIES
 from automl.data.names import quoted
 from automl.data.numbers import matches
@@ -83,25 +83,33 @@ class NumberColumn:
         scale, span = 1.0 if 1e-20 < size < 1e20 else size, (float(ordered[0]), float(ordered[-1]))
         return cls(name, decimal, unit, is_small, offset, scale, in_percent, span)
 
+    @property
+    def may_be_serial(self) -> bool:
+        return self.span is not None and SERIAL_DAYS[0] <= self.span[0] and self.span[1] < SERIAL_DAYS[1]
+
+    def _read_numbers(self, cells: Cells) -> Reading:
+        return read_numbers(cells.without_unit(self.unit), self.decimal, self.is_small)
+
     def read(self, cells: Cells) -> Reading:
-        reading = read_numbers(cells.without_unit(self.unit), self.decimal, self.is_small)
+        reading = self._read_numbers(cells)
         if self.span is None:
             return reading
         low, high = self.span
-        if cells.has_percent_signs != self.in_percent:
-            self._check_percent(cells, reading.values, max(-low, high))
+        if cells.evidence.has_percent_signs != self.in_percent:
+            self._check_percent(cells.evidence, max(-low, high))
         # A spreadsheet shows the same cells as 1 or TRUE, and as 45000 or a date.
         if len(reading.unreadable) and (low, high) == (0, 1):
             return _filled_in(reading, BooleanColumn(self.name).encode(cells).values[:, 0])
-        is_serial = SERIAL_DAYS[0] <= low and high < SERIAL_DAYS[1]
-        if is_serial and (cells.is_moment or (len(reading.unreadable) and cells.moments.readable.any())):
+        if self.may_be_serial and (
+            cells.is_moment or (len(reading.unreadable) and cells.moments.readable.any())
+        ):
             days = read_seconds(cells).values / DAY + SPREADSHEET_1970
             return Reading(days, np.empty(0, np.int64)) if cells.is_moment else _filled_in(reading, days)
         return reading
 
-    def _check_percent(self, cells: Cells, values: np.ndarray, largest: float) -> None:
+    def _check_percent(self, cells: Cells, largest: float) -> None:
         """12% is 0.12, so a sign that only one of two files has may put them a hundredfold apart."""
-        sizes = np.abs(np.nan_to_num(values))
+        sizes = np.abs(np.nan_to_num(self._read_numbers(cells).values))
         if not sizes.any():
             return
         # Ten is as far from 1 as from 100.
@@ -119,10 +127,15 @@ class NumberColumn:
         values, lost = reading.values, reading.unreadable
         if (infinite := np.isinf(values)).any():
             values, lost = np.where(infinite, np.nan, values), np.union1d(lost, np.flatnonzero(infinite))
-        if self.offset or self.scale != 1:
-            with np.errstate(over="ignore"):
-                values = (values - self.offset) / self.scale
-        return Encoded(values.clip(-_LARGEST, _LARGEST)[:, None], lost)
+        return Encoded(rescaled(values, self.offset, self.scale)[:, None], lost)
+
+
+def rescaled(values: np.ndarray, offset: float | np.ndarray, scale: float | np.ndarray) -> np.ndarray:
+    """Finite numbers and gaps as the models get them: of one column, or of several side by side."""
+    with np.errstate(over="ignore"):
+        values = values - offset
+        values /= scale
+    return values.clip(-_LARGEST, _LARGEST, out=values)
 
 
 @dataclass(frozen=True)
@@ -213,10 +226,17 @@ class DateColumn:
 
     def encode(self, cells: Cells) -> Encoded:
         reading = read_seconds(cells, self.order)
-        parts = _date_parts(np.nan_to_num(reading.values), self.origin)
+        parts = _date_parts(self._on_own_day(np.nan_to_num(reading.values)), self.origin)
         values = np.stack([parts[part] for part in self.parts], axis=1, dtype=np.float32)
         values[np.isnan(reading.values)] = np.nan
         return Encoded(values, reading.unreadable)
+
+    def _on_own_day(self, seconds: np.ndarray) -> np.ndarray:
+        """Times of day, which programs save with their day zero or with no date, as training had them."""
+        if self.parts != ["days"] or (day := self.origin // DAY) not in ZERO_DAYS:
+            return seconds
+        days = seconds // DAY
+        return np.where(np.isin(days, ZERO_DAYS), seconds + (day - days) * DAY, seconds)
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,21 @@
 """Dates and times as people write them, read as seconds since 1970 in UTC."""
 
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from automl.data.numbers import matches
+from automl.data.numbers import Question, matches
 
 Order = Literal["dmy", "mdy"]
 
 DAY = 86_400
 SPREADSHEET_1970 = 25_569
 SERIAL_DAYS = (1e4, 1e5)
-_TYPO_SHARE = 0.02
+ZERO_DAYS = (-SPREADSHEET_1970, 1 - SPREADSHEET_1970, 0)  # 1899-12-30, 1899-12-31 and 1970-01-01
+TYPO_SHARE = 0.02
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 _MONTH = (
     "(?P<name>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
@@ -50,14 +52,30 @@ class Moments:
     ('dmy', [1036800.0, 90000.0, nan])
     """
 
-    def __init__(self, texts: pa.Array) -> None:
+    def __init__(self, texts: pa.Array, are_times: bool | None = None) -> None:
+        """18.00.00 and 18.03.04 look alike, so a column holds either dates or times of day."""
         self._texts = texts
-        self._readings = _read_all(texts, _DATES)
-        times = _read_all(texts, (_TIME,))["dmy"] % DAY
-        times[~matches(texts, _TIME_HINT)] = np.nan
-        # 18.00.00 and 18.03.04 look alike, so a column holds either dates or times of day.
-        if np.isfinite(times).sum() > self.readable.sum():
-            self._readings = {"dmy": times, "mdy": times}
+        self._readings = self._dates = _read_all(texts, _DATES)
+        self._is_date = self.readable
+        if are_times is None:
+            are_times = bool(not self._is_date.all() and np.isfinite(self._times).sum() > self._is_date.sum())
+        self.are_times = are_times
+        if are_times:
+            self._readings = {"dmy": self._times, "mdy": self._times}
+
+    @cached_property
+    def _times(self) -> np.ndarray:
+        times = _read_all(self._texts, (_TIME,))["dmy"] % DAY
+        return np.where(matches(self._texts, _TIME_HINT), times, np.nan)
+
+    def questions(self) -> list[Question]:
+        """All that a text can contribute to the reading of the others."""
+        dmy, mdy, is_time = np.isfinite([self._dates["dmy"], self._dates["mdy"], self._times])
+        return [
+            [self._is_date & ~is_time, is_time & ~self._is_date],
+            [dmy & ~mdy, mdy & ~dmy],
+            [np.abs(self._dates["dmy"] - self._dates["mdy"]) > 0],
+        ]
 
     @property
     def readable(self) -> np.ndarray:
@@ -80,7 +98,7 @@ class Moments:
         dmy, mdy = np.isfinite(self._readings["dmy"]), np.isfinite(self._readings["mdy"])
         day_first, month_first = np.flatnonzero(dmy & ~mdy), np.flatnonzero(mdy & ~dmy)
         fewer, more = sorted((len(day_first), len(month_first)))
-        if fewer < max(2, _TYPO_SHARE * more) or not self.ambiguous:
+        if fewer < max(2, TYPO_SHARE * more) or not self.ambiguous:
             return None
         return self._texts[day_first[0]].as_py(), self._texts[month_first[0]].as_py()
 

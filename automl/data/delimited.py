@@ -3,58 +3,43 @@
 import codecs
 import csv
 import io
-import math
 import re
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from automl.data.layout import HEAD_ROWS, Expectation, RawTable, assemble, find_header, table_from_rows
+from automl.data import content
+from automl.data.content import Text, end_of_lines, recut
+from automl.data.layout import HEAD_ROWS, Expectation, find_header
 from automl.data.limits import MAX_CELL_BYTES, check_cell, check_columns
 from automl.data.names import counted, match_columns
+from automl.data.records import Records, columns_of
 from automl.errors import UserError
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+HEAD_BYTES = 2**24  # also the longest row
 _SEPARATORS = ["\t", ";", ",", "|"]  # the first wins a tie
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 _NO_SEPARATOR = "\x1f"
 _SNIFFED_LINES = 40
 _SNIFFED_CHARACTERS = 100_000
-_HEAD_BYTES = 2**24
+_END_OF_FILE = b"\x1a"  # DOS's, which `copy a+b` still writes
+_COLUMNS_PER_PIECE = 500  # a wider table is read in larger pieces, as each column of each has its cost
+_MOST_PIECES = 8
+_PARSING_THREADS = 2
 
 
-def to_utf8(content: bytes, encoding: str | None) -> bytes:
-    if encoding is None and content.isascii():
-        return content
-    if encoding is None:
-        from charset_normalizer import from_bytes
-
-        # Its ranking can prefer Windows-1252 for valid UTF-8, so take the first of ours that decodes.
-        found = from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-        encoding = min((match.encoding for match in found), key=_ENCODINGS.index, default=None)
-        if encoding is None:
-            raise UserError(
-                "It is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding with --encoding."
-            )
-    try:
-        content = content.decode(encoding).encode()
-    except LookupError:
-        raise UserError(f"--encoding {encoding!r} is not known. Try utf-8, cp1252 or shift_jis.") from None
-    except UnicodeError as error:
-        raise UserError(f"It is not {encoding} text: {error}. Check --encoding.") from None
-    return content.removeprefix(codecs.BOM_UTF8)
-
-
-def read_delimited(content: bytes, separator: str | None, expected: Expectation) -> RawTable:
-    """`content` is UTF-8."""
-    if hint := re.match(rb'"?sep=(.)"?\r?\n', content):  # Excel's own first line
-        content, separator = content[hint.end() :], separator or hint[1].decode()
-    content = content.removesuffix(b"\x1a")  # DOS's end of file, which `copy a+b` still writes
-    head_text = content[:_HEAD_BYTES].decode(errors="ignore")
+def read_delimited(text: Text, start_of_text: bytes, separator: str | None, expected: Expectation) -> Records:
+    offset = 0
+    if hint := re.match(rb'"?sep=(.)"?\r?\n', start_of_text):  # Excel's own first line
+        offset, separator = hint.end(), separator or hint[1].decode()
+    head_text = start_of_text[offset:].removesuffix(_END_OF_FILE).decode(errors="ignore")
     if "\0" in head_text[:100]:
         raise UserError(
             "It is not a table in a known format. If it is text, name its encoding with --encoding."
@@ -62,7 +47,7 @@ def read_delimited(content: bytes, separator: str | None, expected: Expectation)
     lines = list(islice(io.StringIO(head_text, newline=""), 20 * HEAD_ROWS))
     separator = _given_separator(separator) if separator else _find_separator(lines, expected)
     check_columns(max((line.count(separator) for line in lines[:HEAD_ROWS] if '"' not in line), default=0))
-    head, ends = _parse(lines, separator, HEAD_ROWS)
+    head, ends = _parse_head(lines, separator)
     start, has_header = find_header(head, expected)
     widths = Counter(len(row) for row in head[start + has_header :] if any(map(str.strip, row)))
     width = widths.most_common(1)[0][0] if widths else len(head[start])
@@ -70,18 +55,14 @@ def read_delimited(content: bytes, separator: str | None, expected: Expectation)
     header = head[start] if has_header else None
     if header is not None:
         _check_header_fits(header, head[start + 1 :], width)
-    if separator == " " or any(
-        f'{separator} "' in line for line in lines
-    ):  # Arrow takes these quotes as text
-        rows = _parse(io.StringIO(content.decode(), newline=""), separator)[0]
-        for number, row in enumerate(rows[start + has_header :], start + has_header + 1):
-            if len(row) != width and any(map(str.strip, row)):
-                raise _ragged(number, len(row), width)
-        return table_from_rows([row[:width] for row in rows], expected)
     n_lines = [0, *ends][start + has_header]
-    offset = sum(len(line.encode()) for line in lines[:n_lines])
-    columns = _read_body(content, offset, separator, width, n_lines)
-    return assemble(header, columns, sum(map(any, head[:start])), expected)
+    offset += sum(len(line.encode()) for line in lines[:n_lines])
+    body = _Body(text, offset, separator, width, n_lines, keeps_blanks=expected.layout is None or width == 1)
+    # Arrow takes a quote that follows a space as text.
+    is_padded = separator == " " or any(f'{separator} "' in line for line in lines)
+    return Records(
+        header, width, body.read_padded if is_padded else body.read, expected, sum(map(any, head[:start]))
+    )
 
 
 def _given_separator(separator: str) -> str:
@@ -112,20 +93,20 @@ def _sets_off(names: tuple[str, ...], lines: list[str], separator: str) -> bool:
     return any(len(row) > 1 and len(match_columns(names, row)) == len(names) > 0 for row in rows)
 
 
-def _parse(
-    lines: Iterable[str], separator: str, n_rows: int | None = None
-) -> tuple[list[list[str]], list[int]]:
+def _parse_head(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
     """Rows, and the line on which each ends."""
+    parsed = list(islice(_parse(lines, separator), HEAD_ROWS))
+    return [row for row, _ in parsed], [end for _, end in parsed]
+
+
+def _parse(lines: Iterable[str], separator: str, lines_above: int = 0) -> Iterator[tuple[list[str], int]]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_BYTES))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    rows, ends = [], []
     try:
-        for row in islice(reader, n_rows):
-            rows.append(row)
-            ends.append(reader.line_num)
+        for row in reader:
+            yield row, lines_above + reader.line_num
     except csv.Error:
-        check_cell(MAX_CELL_BYTES + 1, f"line {reader.line_num:,}")
-    return rows, ends
+        check_cell(MAX_CELL_BYTES + 1, f"line {lines_above + reader.line_num:,}")
 
 
 def _check_header_fits(header: list[str], body: list[list[str]], width: int) -> None:
@@ -144,66 +125,144 @@ def _ragged(line: int, n_cells: int, width: int) -> UserError:
     )
 
 
-def _read_body(content: bytes, offset: int, separator: str, width: int, lines_above: int) -> list[pa.Array]:
-    if offset >= len(content):
-        return [pa.array([], pa.large_string())] * width
-    ragged = []
+@dataclass(frozen=True)
+class _Parsed:
+    piece: bytes
+    table: pa.Table | None  # None if the last of `invalid` has cells
+    invalid: list[pyarrow.csv.InvalidRow]  # rows of another length
 
-    def skip_if_blank(row: pyarrow.csv.InvalidRow) -> str:
-        if not row.text.replace(separator, "").strip():
-            return "skip"
-        ragged.append(_ragged(lines_above + (row.number or 0), row.actual_columns, width))
-        return "error"
 
-    names = [str(place) for place in range(width)]
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(pa.py_buffer(content)[offset:]),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=_HEAD_BYTES),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator,
-                newlines_in_values=True,
-                ignore_empty_lines=width > 1,
-                invalid_row_handler=skip_if_blank,
-            ),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.large_string()),
-                null_values=[""],
-                strings_can_be_null=True,
-            ),
+@dataclass(frozen=True)
+class _Body:
+    """The rows below the header."""
+
+    text: Text
+    offset: int
+    separator: str
+    width: int
+    lines_above: int
+    keeps_blanks: bool  # whether `read_padded` gives a blank line as an empty row
+
+    def read(self) -> Iterator[list[pa.Array]]:
+        rows_above = self.lines_above
+        for number, parsed in enumerate(self._parse_ahead()):
+            piece, table, invalid = parsed.piece, parsed.table, parsed.invalid
+            if table is None:
+                raise _ragged(rows_above + (invalid[-1].number or 0), invalid[-1].actual_columns, self.width)
+            rows_above += len(table) + len(invalid)
+            if b'"' in piece and any(
+                pc.any(pc.match_substring_regex(c, "[\r\n]")).as_py() for c in table.columns
+            ):
+                if self._end_of_rows(piece + b"\n") <= len(piece):
+                    raise UserError(
+                        f"A quote in row {rows_above:,} is never closed, and swallows the rows below."
+                    )
+                if joined := _find_joined_lines(piece, self.separator):
+                    raise self._swallowing(number, *joined)
+            yield table.columns
+
+    def read_padded(self) -> Iterator[list[pa.Array]]:
+        lines = (
+            line for piece in self._pieces(end_of_lines) for line in io.StringIO(piece.decode(), newline="")
         )
-    except pa.ArrowInvalid as error:
-        if ragged:
-            raise ragged[0] from None
-        if "straddl" in str(error):
-            raise UserError(
-                f"A row is longer than {_HEAD_BYTES:,} bytes, the limit. Is a quote left open?"
-            ) from None
-        raise
-    last = table.columns[-1][-1].as_py() if len(table) else None
-    if last and re.search("[\r\n]", last) and not content[-100:].rstrip().endswith(b'"'):
-        raise UserError(
-            f"A quote in row {lines_above + len(table):,} is never closed, and swallows the rows below."
+        rows, n_bytes = [], 0
+        for number, (row, _) in enumerate(
+            _parse(lines, self.separator, self.lines_above), self.lines_above + 1
+        ):
+            if len(row) != self.width and any(map(str.strip, row)):
+                raise _ragged(number, len(row), self.width)
+            if len(row) == self.width or self.keeps_blanks:
+                rows.append(row)
+                n_bytes += sum(map(len, row)) + 8 * self.width
+            if n_bytes >= content.PIECE_BYTES:
+                yield columns_of(rows, self.width)
+                rows, n_bytes = [], 0
+        yield columns_of(rows, self.width)
+
+    def _pieces(self, find_end: Callable[[bytes], int]) -> Iterator[bytes]:
+        def end_within_limit(data: bytes) -> int:
+            if len(data) - (end := find_end(data)) > HEAD_BYTES:
+                raise UserError(
+                    f"A row is longer than {HEAD_BYTES:,} bytes, the limit. Is a quote left open?"
+                )
+            return end
+
+        n_bytes = content.PIECE_BYTES * min(self.width // _COLUMNS_PER_PIECE + 1, _MOST_PIECES)
+        pieces = recut(self.text.pieces(n_bytes, self.offset), end_within_limit)
+        return filter(None, (piece.removesuffix(_END_OF_FILE) for piece in pieces))
+
+    def _end_of_rows(self, data: bytes) -> int:
+        end = end_of_lines(data)
+        return self._whole_rows.match(data, 0, end).end() if b'"' in data else end  # type: ignore[union-attr]
+
+    @cached_property
+    def _whole_rows(self) -> re.Pattern[bytes]:
+        """As in Arrow, a quote counts only at the start of a cell."""
+        within = rf"[^{re.escape(self.separator)}\r\n]"
+        quoted = rf'(?<!{within})"[^"]*+(?:""[^"]*+)*+"'
+        return re.compile(rf'(?:(?:[^"\r\n]++|{quoted}|(?<={within})")*+[\r\n])*+'.encode())
+
+    def _parse_ahead(self) -> Iterator[_Parsed]:
+        with ThreadPoolExecutor(_PARSING_THREADS) as threads:
+            pending: deque[Future[_Parsed]] = deque()
+            for number, piece in enumerate(self._pieces(self._end_of_rows)):
+                if number and piece.startswith(codecs.BOM_UTF8):
+                    piece = codecs.BOM_UTF8 + piece  # Arrow drops one
+                pending.append(threads.submit(self._parse, piece))
+                if len(pending) > _PARSING_THREADS:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+
+    def _parse(self, piece: bytes) -> _Parsed:
+        invalid: list[pyarrow.csv.InvalidRow] = []
+
+        def skip_if_blank(row: pyarrow.csv.InvalidRow) -> str:
+            invalid.append(row)
+            return "error" if row.text.replace(self.separator, "").strip() else "skip"
+
+        names = [str(place) for place in range(self.width)]
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(piece),
+                pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(piece) + 1),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self.separator,
+                    newlines_in_values=True,
+                    ignore_empty_lines=self.width > 1,
+                    invalid_row_handler=skip_if_blank,
+                ),
+                pyarrow.csv.ConvertOptions(
+                    column_types=dict.fromkeys(names, pa.large_string()),
+                    null_values=[""],
+                    strings_can_be_null=True,
+                    check_utf8=False,
+                ),
+            )
+        except pa.ArrowInvalid:
+            if not invalid:
+                raise
+            table = None
+        return _Parsed(piece, table, invalid)
+
+    def _swallowing(self, n_pieces_above: int, first: int, last: int) -> UserError:
+        pieces = islice(self._pieces(self._end_of_rows), n_pieces_above)
+        above = self.lines_above + sum(len(piece.splitlines()) for piece in pieces)
+        return UserError(
+            f"A quote in line {above + first:,} swallows the rows down to line {above + last:,}. "
+            "Remove it, or write it as two quotes within quotes."
         )
-    if content.find(b'"', offset) >= 0 and any(
-        pc.any(pc.match_substring(column, "\n")).as_py() for column in table.columns
-    ):
-        _check_quotes(content[offset:], separator, lines_above)
-    return table.columns
 
 
-def _check_quotes(body: bytes, separator: str, lines_above: int) -> None:
+def _find_joined_lines(piece: bytes, separator: str) -> tuple[int, int] | None:
     """A stray quote at the start of a cell joins all rows up to the next quote into one."""
-    lines = io.TextIOWrapper(io.BytesIO(body), "utf-8", newline="")
+    lines = io.TextIOWrapper(io.BytesIO(piece), "utf-8", newline="")
     reader = csv.reader(lines, delimiter=separator, strict=True)
     while True:
         first = reader.line_num + 1
         try:
             if next(reader, None) is None:
-                return
+                return None
         except csv.Error as error:
             if reader.line_num > first and "expected after" in str(error):
-                raise UserError(
-                    f"A quote in line {lines_above + first:,} swallows the rows down to line "
-                    f"{lines_above + reader.line_num:,}. Remove it, or write it as two quotes within quotes."
-                ) from None
+                return first, reader.line_num

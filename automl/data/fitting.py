@@ -9,9 +9,10 @@ import pyarrow.compute as pc
 from automl.data.cells import Table
 from automl.data.columns import KINDS, CategoryColumn, Column, NumberColumn
 from automl.data.kinds import CONSTANT, EMPTY, IDENTIFIER, decide
+from automl.data.losses import Loss, describe_losses
 from automl.data.names import counted, listed
 from automl.data.roles import Roles
-from automl.data.schema import Schema, describe_loss, describe_losses, join_blocks
+from automl.data.schema import Schema, join_blocks
 from automl.errors import UserError
 
 _PLURALS = {"category": "categories", "text": "texts"}
@@ -52,7 +53,7 @@ def fit_columns(table: Table, roles: Roles, keep_all: bool = False) -> Fitted:
         columns.append(column)
         blocks.append(encoded.values.astype(np.float32, copy=False))
         if len(encoded.lost):
-            losses.append(describe_loss(column, cells, encoded.lost))
+            losses.append(Loss.of(column, cells, encoded.lost))
         if isinstance(column, CategoryColumn) and not column.keep_case:  # noqa: SIM102
             if len(pc.unique(cells.lower)) < len(pc.unique(cells.spellings)):
                 recased.append(name)

@@ -1,23 +1,24 @@
-"""Workbooks, Parquet, JSON and ARFF."""
+"""Workbooks, JSON and ARFF."""
 
 import datetime
 import io
 import json
 import re
 import zipfile
+from collections.abc import Iterator
 from typing import IO, Any
 
-import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from automl.data.layout import Expectation, RawTable, assemble, table_from_rows
-from automl.data.limits import check_columns, check_spread, check_unpacked
+from automl.data.content import Text, end_of_lines, recut
+from automl.data.layout import Expectation
+from automl.data.limits import check_spread, check_unpacked
 from automl.data.names import check_unique, counted, listed, match_columns, quoted
+from automl.data.records import Records, columns_of, records_in_grid
 from automl.errors import UserError, suggest
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^<>]{0,200}?\br="([A-Z]{1,3})(\d{1,10})"[^<>/]{0,200}>')
-_TEXT_TYPES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
+_SPACE = re.compile(r"\s*")
 _ARFF_VALUE = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _ARFF_ATTRIBUTE = re.compile(rf"@attribute\s+({_ARFF_VALUE}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
 _ARFF_CELL = re.compile(rf"(?:^|,)\s*+({_ARFF_VALUE}(?=\s*(?:,|$))|[^,]*)")
@@ -25,7 +26,7 @@ _ARFF_SPARSE_CELL = re.compile(rf"(\d+)\s+({_ARFF_VALUE}|[^,]*)")
 _ARFF_ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 
 
-def read_workbook(content: bytes, sheet: str | None, expected: Expectation) -> RawTable:
+def read_workbook(content: bytes, sheet: str | None, expected: Expectation) -> Records:
     from python_calamine import CalamineError, CalamineWorkbook
 
     if zipfile.is_zipfile(io.BytesIO(content)):
@@ -45,7 +46,7 @@ def read_workbook(content: bytes, sheet: str | None, expected: Expectation) -> R
                 break
     except CalamineError as error:
         raise UserError(f"It is not a readable workbook: {error}.") from None
-    table = table_from_rows([[_spelled(cell) for cell in row] for row in rows], expected)
+    table = records_in_grid([[_spelled(cell) for cell in row] for row in rows], expected)
     if sheet is None and len(names) > 1:
         table.notes.insert(0, f"Read the sheet {quoted(chosen)} of {listed(names)}. Override with --sheet.")
     return table
@@ -96,66 +97,65 @@ def _spelled(cell: Any) -> str:
     return "" if cell is None else str(cell)
 
 
-def read_parquet(content: bytes) -> RawTable:
-    from pyarrow.parquet import ParquetFile
-
-    file = ParquetFile(pa.BufferReader(content))
-    metadata, schema = file.metadata, file.schema_arrow
-    check_columns(metadata.num_columns)
-    check_unique(schema.names)
-    stored = sum(metadata.row_group(number).total_byte_size for number in range(metadata.num_row_groups))
-    check_unpacked(max(stored, 2 * metadata.num_rows * metadata.num_columns), len(content))  # as "0," in CSV
-    # A text is stored once however many rows repeat it, so measure texts before they are spelled out.
-    texts = [field.name for field in schema if field.type in _TEXT_TYPES]
-    table = ParquetFile(pa.BufferReader(content), read_dictionary=texts).read()
-    chunks = [
-        chunk for column in table.columns if pa.types.is_dictionary(column.type) for chunk in column.chunks
-    ]
-    lengths = [
-        pc.binary_length(c.dictionary).take(c.indices) for c in chunks if c.dictionary.type in _TEXT_TYPES
-    ]
-    check_unpacked(sum(pc.sum(each, min_count=0).as_py() for each in lengths), len(content))
-    return RawTable(_frame_from_arrow(table.cast(schema)), [])
-
-
-def _frame_from_arrow(table: pa.Table) -> pd.DataFrame:
-    """An index that pandas saved under a name is a column; a nameless one is none."""
-    table = table.select([name for name in table.column_names if not name.startswith("__index_level_")])
-    # Floats would round whole numbers above 2^53.
-    nullable = [
-        name for name in table.column_names if table[name].null_count and table[name].type == pa.int64()
-    ]
-    frame = table.to_pandas(ignore_metadata=True, split_blocks=True)
-    for name in nullable:
-        frame[name] = table[name].to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
-    return frame
-
-
-def read_json(content: bytes, expected: Expectation) -> RawTable:
+def read_json(text: Text, expected: Expectation) -> Records:
     """JSON Lines, or one array of objects. Nested objects become columns such as `address.city`."""
-    text, decoder = (
-        content.decode(),
-        json.JSONDecoder(parse_float=str, parse_int=str, object_pairs_hook=_object),
-    )
-    records, position, space = [], 0, re.compile(r"\s*")
+    names: dict[str, None] = {}
+    n_rows = n_cells = 0
+    for records in _json_records(text):
+        names |= dict.fromkeys(name for record in records for name in record)
+        n_rows, n_cells = n_rows + len(records), n_cells + sum(map(len, records))
+    if not n_rows:
+        raise UserError("It is empty.")
+    check_spread(n_rows, len(names), n_cells)
+
+    def columns(records: list[dict[str, Any]]) -> list[pa.Array]:
+        return [
+            pa.array([_spelled(row.get(name)) or None for row in records], pa.large_string())
+            for name in names
+        ]
+
+    if len(records) == n_rows:  # one block, which need not be parsed again
+        only = columns(records)
+        return Records(list(names), len(names), lambda: [only], expected)
+    return Records(list(names), len(names), lambda: map(columns, _json_records(text)), expected)
+
+
+def _json_records(text: Text) -> Iterator[list[dict[str, Any]]]:
+    is_array = text.head(2**12).lstrip().startswith(b"[")
+    pieces = [b"".join(text.pieces())] if is_array else recut(text.pieces(), end_of_lines)
+    rest, lines_above = "", 0
     try:
-        while (position := space.match(text, position).end()) < len(text):  # type: ignore[union-attr]
-            value, position = decoder.raw_decode(text, position)
-            records += value if isinstance(value, list) else [value]
+        for piece in pieces:
+            lines = rest + piece.decode()
+            values, end = _json_values(lines)
+            rest, lines_above = lines[end:], lines_above + lines.count("\n", 0, end)
+            if not all(isinstance(value, dict) for value in values):
+                raise UserError(
+                    'It should hold one object for each row, such as {"age": 31, "city": "Oslo"}.'
+                )
+            if values:
+                yield values
+        if rest:
+            json.loads(rest)  # fails, with the cause
     except json.JSONDecodeError as error:
-        raise UserError(f"It is not valid JSON: {error.msg} (line {error.lineno:,}).") from None
+        raise UserError(f"It is not valid JSON: {error.msg} (line {lines_above + error.lineno:,}).") from None
     except RecursionError:
         raise UserError("Its JSON is nested too deeply for a table.") from None
-    if not all(isinstance(record, dict) for record in records):
-        raise UserError('It should hold one object for each row, such as {"age": 31, "city": "Oslo"}.')
-    if not records:
-        raise UserError("It is empty.")
-    names = list(dict.fromkeys(name for record in records for name in record))
-    check_spread(len(records), len(names), sum(map(len, records)))
-    columns = [
-        pa.array([_spelled(row.get(name)) or None for row in records], pa.large_string()) for name in names
-    ]
-    return assemble(names, columns, 0, expected)
+
+
+def _json_values(lines: str) -> tuple[list[Any], int]:
+    """The values that end within these lines, and where the next one starts."""
+    decoder = json.JSONDecoder(parse_float=str, parse_int=str, object_pairs_hook=_object)
+    values: list[Any] = []
+    position = 0
+    try:
+        while (position := _SPACE.match(lines, position).end()) < len(lines):  # type: ignore[union-attr]
+            value, position = decoder.raw_decode(lines, position)
+            values += value if isinstance(value, list) else [value]
+    except json.JSONDecodeError as error:
+        if error.pos < len(lines):
+            raise
+    return values, position
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -172,7 +172,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return record
 
 
-def read_arff(content: bytes, expected: Expectation) -> RawTable:
+def read_arff(content: bytes, expected: Expectation) -> Records:
     numbered = enumerate(map(str.strip, io.StringIO(content.decode(), newline=None)), 1)
     lines = ((number, line) for number, line in numbered if line and not line.startswith("%"))
     names, zeros, nominal = [], [], []
@@ -198,13 +198,10 @@ def read_arff(content: bytes, expected: Expectation) -> RawTable:
             raise UserError(
                 f"Line {number:,} has {counted(len(rows[-1]), 'value')} for {len(names):,} attributes."
             )
-    columns = [
-        pa.array([row[place] or None for row in rows], pa.large_string()) for place in range(len(names))
-    ]
-    table = assemble(names, columns, 0, expected)
-    for name in nominal:
-        table.frame[name] = table.frame[name].astype("category")
-    return table
+    columns = columns_of(rows, len(names))
+    records = Records(names, len(names), lambda: [columns], expected)
+    records.categories = nominal
+    return records
 
 
 def _arff_cells(line: str) -> list[str]:

@@ -1,29 +1,15 @@
-"""Finding the table in a grid of text: its header, and what around it is no data."""
+"""Finding the table in a grid of text: its header, or the names of its columns without one."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from automl.data.asides import without_repeated_headers, without_totals, without_units
-from automl.data.cells import UNTYPED
-from automl.data.limits import check_cell
-from automl.data.names import check_unique, counted, listed, match_columns, numbered, quoted
+from automl.data.names import counted, listed, match_columns, numbered
 from automl.errors import UserError
 
 HEAD_ROWS = 100
 _NUMBER = re.compile(r"[+-]?[\d.,]*\d(e[+-]?\d+)?", re.IGNORECASE)
 _NUMBERED = re.compile(r"column\d+")
-
-
-@dataclass(frozen=True)
-class RawTable:
-    frame: pd.DataFrame
-    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -126,49 +112,7 @@ def _names_recur(rows: list[list[str]], names: tuple[str, ...]) -> bool:
     )
 
 
-def table_from_rows(rows: list[list[str]], expected: Expectation) -> RawTable:
-    """For a grid that is already in memory."""
-    start, has_header = find_header(rows[:HEAD_ROWS], expected)
-    body = rows[start + has_header :]
-    width = max(map(len, rows[start:]))
-    columns = [
-        pa.array([(row[place] or None) if place < len(row) else None for row in body], pa.large_string())
-        for place in range(width)
-    ]
-    return assemble(rows[start] if has_header else None, columns, sum(map(any, rows[:start])), expected)
-
-
-def assemble(
-    header: Sequence[str] | None, columns: list[pa.Array], n_titles: int, expected: Expectation
-) -> RawTable:
-    """Name the columns, and leave out nameless empty columns and the rows that are no records."""
-    notes = (
-        [f"Skipped {counted(n_titles, 'row')} above the table. Override with --header."] if n_titles else []
-    )
-    names = [name.strip() for name in header or ()]
-    names += [""] * (len(columns) - len(names))
-    kept = [place for place, column in enumerate(columns) if names[place] or _is_filled(column).any()]
-    if header is None:  # an empty column keeps its place, unless it is what a trailing separator leaves
-        n_columns = max(kept[-1] + 1 if kept else 0, min(len(columns), len(expected.layout or ())))
-        columns, names = columns[:n_columns], _positional_names(n_columns, expected)
-    else:
-        columns = [columns[place] for place in kept]
-        names = [names[place] or f"column{number}" for number, place in enumerate(kept, 1)]
-    check_unique(names)
-    for name, column in zip(names, columns, strict=True):
-        check_cell(max(len(name), pc.max(pc.binary_length(column)).as_py() or 0), f"column {quoted(name)}")
-    table = pa.table(columns, names=names)
-    if len(names) > 1 or expected.layout is None:
-        table = _without_empty_rows(table, notes)
-    table = without_repeated_headers(table, notes)
-    if expected.layout is None and names:
-        table = without_totals(without_units(table, notes), notes)
-    frame = table.to_pandas()
-    frame.attrs[UNTYPED] = True
-    return RawTable(frame, notes)
-
-
-def _positional_names(n_columns: int, expected: Expectation) -> list[str]:
+def positional_names(n_columns: int, expected: Expectation) -> list[str]:
     layout = expected.layout
     # Only numbered names tell where the target stood.
     if layout is None or (n_columns == len(layout) + 1 and all(map(_NUMBERED.fullmatch, layout))):
@@ -179,17 +123,3 @@ def _positional_names(n_columns: int, expected: Expectation) -> list[str]:
             f"The training file had {len(layout)} beside the target."
         )
     return list(layout)
-
-
-def _is_filled(column: pa.Array) -> np.ndarray:
-    return np.asarray(pc.invert(pc.utf8_is_space(column)).fill_null(False))
-
-
-def _without_empty_rows(table: pa.Table, notes: list[str]) -> pa.Table:
-    is_filled = np.zeros(len(table), bool)
-    for column in table.columns:
-        is_filled |= _is_filled(column)
-        if is_filled.all():
-            return table
-    notes.append(f"Skipped {counted(int((~is_filled).sum()), 'empty row')}.")
-    return table.filter(is_filled)

@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from automl.data.blocks import RawTable
 from automl.data.frames import as_frame
-from automl.data.layout import RawTable
 from automl.data.names import listed
 from automl.errors import UserError, suggest
 

@@ -1,6 +1,6 @@
 """From a frame to a `Dataset`: target, holdout, schema and splits, with a note on each decision."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,26 +9,21 @@ from automl.data.cells import Table
 from automl.data.dataset import Dataset
 from automl.data.fitting import describe_placeholders, fit_schema
 from automl.data.frames import as_frame
-from automl.data.holdout import Placement, find_overlaps, hold_out, place_rows
+from automl.data.holdout import Placement, hold_out, place_rows
 from automl.data.labels import Labels, drop_absent_classes, labels_as_given, labels_from_column, with_positive
 from automl.data.leaks import find_leaks, find_missing_codes, find_rare_classes, shared_missing_code
-from automl.data.names import counted, find_column, listed, match_columns, quoted
-from automl.data.repeats import count_repeats, row_hashes
-from automl.data.roles import Roles, conventions_of, read_weights, resolve_roles
+from automl.data.losses import describe_losses
+from automl.data.names import counted, listed, quoted
+from automl.data.own_test import find_copied_test_rows, read_test_rows
+from automl.data.remarks import Remarks
+from automl.data.repeats import remark_on_repeats
+from automl.data.roles import Roles, conventions_of, normalised, read_weights, resolve_roles
 from automl.data.rows import Rows
-from automl.data.schema import Schema, describe_losses
 from automl.data.target import Target
 from automl.errors import UserError
 from automl.settings import Settings
 
 MIN_ROWS = 4
-_SHARED_TEST_SHARE = 0.05
-
-
-@dataclass(frozen=True)
-class _Report:
-    notes: list[str]
-    warnings: list[str]
 
 
 def prepare(
@@ -48,10 +43,10 @@ def prepare(
     _check_size(len(frame), "The table has")
     roles = resolve_roles(list(frame.columns), settings, settings.target if y is None else None)
     whole = Table(frame, conventions_of(settings))
-    report = _Report([f"{counted(len(frame), 'row')} and {counted(frame.shape[1], 'column')}."], [])
+    remarks = Remarks([f"{counted(len(frame), 'row')} and {counted(frame.shape[1], 'column')}."], [])
 
     labels = _read_labels(whole, roles, settings, y, classify)
-    kept, weight = _usable_rows(whole, roles, labels, report)
+    kept, weight = _usable_rows(whole, roles, labels, remarks)
     labels = drop_absent_classes(labels, kept)
     table, is_class = whole.take(kept), labels.target.task != "regression"
     values = labels.y[kept].astype(np.int64 if is_class else np.float64)
@@ -79,32 +74,32 @@ def prepare(
         )
 
     train, test = rows_at(train_at, fitted.x), None
-    report.notes[1:1] = _describe_target(target, labels, train.y)
-    report.notes.extend(fitted.notes + holdout_note)
-    report.warnings.extend(fitted.warnings)
+    remarks.notes[1:1] = _describe_target(target, labels, train.y)
+    remarks.notes.extend(fitted.notes + holdout_note)
+    remarks.warnings.extend(fitted.warnings)
     if test_frame is not None:
-        test = _test_rows(
-            Table(as_frame(test_frame), whole.conventions), table, roles, fitted.schema, target, report
+        test = read_test_rows(
+            Table(as_frame(test_frame), whole.conventions), table, roles, fitted.schema, target, remarks
         )
     elif len(test_at):
         x, losses = fitted.schema.encode_table(table.take(test_at))
         test = rows_at(test_at, x)
         # Unseen categories are to be expected there.
         if unreadable := [loss for name, loss in losses.items() if fitted.kinds[name] != "category"]:
-            report.warnings.append(describe_losses(unreadable))
-    report.notes.extend(describe_placeholders(whole, fitted))
+            remarks.warnings.append(describe_losses(unreadable))
+    remarks.notes.extend(describe_placeholders(whole, fitted))
 
     if test_frame is not None and test is not None:
-        report.warnings.extend(_find_copied_test_rows(train, test))
-    _report_repeats(train, test if test_frame is None else None, settings, report)
-    report.warnings.extend(
+        remarks.warnings.extend(find_copied_test_rows(train, test))
+    remark_on_repeats(train, test if test_frame is None else None, settings.duplicates == "group", remarks)
+    remarks.warnings.extend(
         find_leaks(fitted.schema, train.x, train.y, is_class)
         + find_missing_codes(fitted.schema, train.x, target.name, None if is_class else train.y)
         + find_rare_classes(target, train.y)
     )
     splitter = placement.take(train_at).splitter(settings.seed)
     _check_folds(placement, splitter.fixed_folds, splitter.max_folds, settings)
-    return Dataset(fitted.schema, target, train, test, splitter, report.notes, report.warnings)
+    return Dataset(fitted.schema, target, train, test, splitter, remarks.notes, remarks.warnings)
 
 
 def _read_labels(
@@ -119,12 +114,12 @@ def _read_labels(
 
 
 def _usable_rows(
-    table: Table, roles: Roles, labels: Labels, report: _Report
+    table: Table, roles: Roles, labels: Labels, remarks: Remarks
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """The positions of the rows with a target and some weight, and their weights."""
     kept = np.flatnonzero(~np.isnan(labels.y))
     if len(kept) < len(table):
-        report.notes.append(
+        remarks.notes.append(
             f"Dropped {counted(len(table) - len(kept), 'row')} whose target is missing or infinite."
         )
         _check_size(len(kept), f"The target {quoted(labels.target.name)} is filled in")
@@ -132,15 +127,10 @@ def _usable_rows(
         return kept, None
     weight = read_weights(table.take(kept)[roles.weight])
     if n_zero := int((weight == 0).sum()):
-        report.notes.append(f"Dropped {counted(n_zero, 'row')} of weight zero.")
+        remarks.notes.append(f"Dropped {counted(n_zero, 'row')} of weight zero.")
         kept, weight = kept[weight > 0], weight[weight > 0]
         _check_size(len(kept), "The weight is above zero in")
-    return kept, _normalised(weight)
-
-
-def _normalised(weight: np.ndarray) -> np.ndarray:
-    weight = weight / weight.max()  # or the sum may overflow
-    return np.maximum(weight / weight.mean(), np.finfo(np.float64).tiny)
+    return kept, normalised(weight)
 
 
 def _check_size(n_rows: int, subject: str) -> None:
@@ -175,70 +165,3 @@ def _describe_target(target: Target, labels: Labels, y: np.ndarray) -> list[str]
         label, share = quoted(target.classes[target.positive]), np.mean(y == target.positive)
         notes.append(f"Positive class: {label} ({share:.1%} of the rows). Override with --positive.")
     return notes + labels.notes
-
-
-def _test_rows(
-    table: Table, training: Table, roles: Roles, schema: Schema, target: Target, report: _Report
-) -> Rows:
-    """The rows of the user's own test file."""
-    names = list(table.frame.columns)
-    y = target.read(table[find_column(target.name, names, "the target, in the --test file")])
-    unknown = np.zeros(len(y), bool) if target.task == "regression" else y < 0
-    if unknown.any():
-        example = quoted(table[find_column(target.name, names, "--test")].cell(int(unknown.argmax())))
-        rows = counted(int(unknown.sum()), "test row")
-        problem = f"{rows} of a class that no training row has, such as {example}"
-        if unknown.mean() > _SHARED_TEST_SHARE:
-            raise UserError(f"The --test file has {problem}. Spell the classes alike in both files.")
-        report.warnings.append(f"The test scores leave out {problem}.")
-    kept, weight = np.flatnonzero(np.isfinite(y) & ~unknown), None
-    if not len(kept):
-        raise UserError(f"No row of the --test file has a target {quoted(target.name)}.")
-    present = match_columns([name for name in (roles.weight, roles.group, roles.time) if name], names)
-    if roles.weight in present:
-        weight = read_weights(table.take(kept)[present[roles.weight]])
-        kept, weight = kept[weight > 0], _normalised(weight[weight > 0])
-    elif roles.weight is not None:
-        report.warnings.append(
-            f"The --test file has no column {quoted(roles.weight)}, so its rows count equally."
-        )
-    table = table.take(kept)
-    x, losses = schema.encode_table(table)
-    dropped = len(y) - len(kept) - int(unknown.sum())
-    report.notes.append(
-        f"Test rows: {len(kept):,} from --test"
-        + (f"; dropped {dropped:,} with no target or weight." if dropped else ".")
-    )
-    if losses:
-        report.notes.append(f"In the test rows: {describe_losses(list(losses.values()), most=2)}")
-    report.warnings.extend(find_overlaps(training, table, roles, present))
-    return Rows(x, y[kept].astype(np.float64 if target.task == "regression" else np.int64), weight)
-
-
-def _find_copied_test_rows(train: Rows, test: Rows) -> list[str]:
-    """Test rows that are training rows, more often than training rows happen to repeat each other."""
-    hashes, test_hashes = (row_hashes(np.c_[rows.x, rows.y].astype(np.float32)) for rows in (train, test))
-    counts = np.unique(hashes, return_counts=True)[1]
-    by_chance, is_copy = counts[counts > 1].sum() / len(hashes), np.isin(test_hashes, hashes)
-    if is_copy.mean() <= 2 * by_chance + _SHARED_TEST_SHARE:
-        return []
-    return [
-        f"The --test file has {counted(int(is_copy.sum()), 'row')} of the training table, so its scores are "
-        "too good. Remove them from one of the two."
-    ]
-
-
-def _report_repeats(train: Rows, test: Rows | None, settings: Settings, report: _Report) -> None:
-    hashes = row_hashes(train.x)
-    test_hashes = hashes[:0] if test is None else row_hashes(test.x)
-    if not (n_repeats := count_repeats(np.concatenate([hashes, test_hashes]))):
-        return
-    found = f"Repeated rows: {n_repeats:,} with the same features as another"
-    if settings.duplicates == "group":
-        report.notes.append(f"{found}; copies stay in one fold.")
-    elif n_repeats > _SHARED_TEST_SHARE * (len(hashes) + len(test_hashes)):
-        report.warnings.append(
-            f"{found}. If they are copies of one record, the scores are too good: pass --duplicates group."
-        )
-    else:
-        report.notes.append(f"{found}. To keep copies in one fold, pass --duplicates group.")

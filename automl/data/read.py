@@ -1,51 +1,60 @@
-"""From a file or the name of a data set to a frame."""
+"""From a file or the name of a data set to a frame, whole or a block of rows at a time."""
 
-import bz2
-import gzip
-import io
 import lzma
 import re
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
+import pandas as pd
 import pyarrow as pa
 
-from automl.data.cells import POINTED, SPELLING
-from automl.data.delimited import read_delimited, to_utf8
-from automl.data.formats import read_arff, read_json, read_parquet, read_workbook
+from automl.data.blocks import Blocks, RawTable, in_blocks_of, release_memory
+from automl.data.cells import SPELLING
+from automl.data.content import ZIP, Content, Text
+from automl.data.delimited import HEAD_BYTES, read_delimited
+from automl.data.formats import read_arff, read_json, read_workbook
 from automl.data.frames import as_frame
-from automl.data.layout import Expectation, RawTable
-from automl.data.limits import check_unpacked
+from automl.data.layout import Expectation
 from automl.data.named import NAMED_PREFIXES, load_named
-from automl.data.names import listed
+from automl.data.parquet import Parquet
+from automl.data.roles import resolve_roles
 from automl.data.schema import Schema
 from automl.errors import UserError, suggest
 from automl.settings import Settings
 
-__all__ = ["RawTable", "as_frame", "read_for_prediction", "read_table"]
+__all__ = ["RawTable", "Stream", "as_frame", "read_for_prediction", "read_table", "stream_for_prediction"]
 
-_PARQUET, _ZIP, _OLD_EXCEL = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-_UNPACKERS: dict[bytes, Callable[[io.BytesIO], Any]] = {
-    rb"\x1f\x8b": gzip.open,
-    rb"BZh\d1AY&SY": bz2.open,
-    rb"\xfd7zXZ\x00": lzma.open,
-    rb"\x28\xb5\x2f\xfd": lambda packed: pa.CompressedInputStream(packed, "zstd"),
-}
-_WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+_PARQUET, _OLD_EXCEL = b"PAR1", b"\xd0\xcf\x11\xe0"
 _ARFF_START = re.compile(rb"(?:\s*+%[^\r\n]*+)*+\s*+@relation\s", re.IGNORECASE)
 _JSON_START = re.compile(rb'\s*+(\[\s*+)?\{\s*+["}]')
-_BLOCK_BYTES = 2**22
-_KEPT_BYTES = 2**26
+_BLOCK_ROWS = 2**16  # a predictor's batch, so that its sums round as they do for a whole table
+_BLOCK_CELLS = 2**23
 
 
-def read_table(source: str, settings: Settings) -> RawTable:
-    """A file, `sklearn:NAME` or `openml:ID`. Formats without column types give every cell as text."""
-    table = _read(
-        source, settings, Expectation(settings.header, (settings.target,) if settings.target else ())
-    )
+@dataclass(frozen=True)
+class Stream:
+    frames: Callable[[], Iterator[pd.DataFrame]]  # each call starts again, and gives at least one
+    types: dict[str, pa.DataType]  # of each column, in all blocks
+    notes: list[str]  # complete once the frames have been run through
+
+
+def read_table(source: str, settings: Settings, *, compact: bool = False) -> RawTable:
+    """A file, `sklearn:NAME` or `openml:ID`. Formats without column types give every cell as text.
+
+    With `compact`, a large file's features come as numbers wherever `prepare` makes the same of them.
+    """
+    if source.startswith(NAMED_PREFIXES):
+        return load_named(source)
+    with _explained(source):
+        blocks = _open(
+            source, settings, Expectation(settings.header, (settings.target,) if settings.target else ())
+        )
+        table = blocks.whole(_mere_features(blocks.schema.names, settings) if compact else ())
+    release_memory()
     if table.frame.empty:
         raise UserError(f"{source} has no rows of data.")
     return table
@@ -53,18 +62,61 @@ def read_table(source: str, settings: Settings) -> RawTable:
 
 def read_for_prediction(source: str, settings: Settings, schema: Schema) -> RawTable:
     """Rows for a trained predictor, which may be saved differently from its training file."""
-    table = _read(source, settings, Expectation(settings.header, schema.inputs, schema.layout))
-    table.frame.attrs[SPELLING] = (settings.decimal, settings.date_order)
-    return table
-
-
-def _read(source: str, settings: Settings, expected: Expectation) -> RawTable:
     if source.startswith(NAMED_PREFIXES):
-        return load_named(source)
-    path = Path(source).expanduser()
+        table = load_named(source)
+    else:
+        with _explained(source):
+            table = _open_for_prediction(source, settings, schema).whole()
+    return RawTable(_with_spelling(table.frame, settings), table.notes)
+
+
+def stream_for_prediction(source: str, settings: Settings, schema: Schema, n_outputs: int = 1) -> Stream:
+    """The rows of `read_for_prediction`, in blocks that leave room for `n_outputs` more columns."""
+    if source.startswith(NAMED_PREFIXES):
+        table = read_for_prediction(source, settings, schema)
+        return Stream(
+            lambda: iter([table.frame]), _types(pa.Schema.from_pandas(table.frame, False)), table.notes
+        )
+    with _explained(source):
+        blocks = _open_for_prediction(source, settings, schema)
+    width = max(len(blocks.schema), len(schema.cardinalities)) + n_outputs
+
+    def frames() -> Iterator[pd.DataFrame]:
+        with _explained(source):
+            for table in in_blocks_of(min(_BLOCK_ROWS, _BLOCK_CELLS // width + 1), blocks.tables()):
+                yield _with_spelling(blocks.frame(table), settings)
+
+    return Stream(frames, _types(blocks.schema), blocks.notes)
+
+
+def _types(schema: pa.Schema) -> dict[str, pa.DataType]:
+    return dict(zip(schema.names, schema.types, strict=True))
+
+
+def _open_for_prediction(source: str, settings: Settings, schema: Schema) -> Blocks:
+    return _open(source, settings, Expectation(settings.header, schema.inputs, schema.layout))
+
+
+def _with_spelling(frame: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    frame.attrs[SPELLING] = (settings.decimal, settings.date_order)
+    return frame
+
+
+def _mere_features(names: list[str], settings: Settings) -> set[str]:
+    """The columns whose kind is guessed, and that have no other job."""
     try:
-        return _read_file(path, settings, expected)
+        roles = resolve_roles(names, settings, settings.target)
+    except UserError:  # `prepare` names the mistake
+        return set()
+    return set() if settings.decimal == "," else set(roles.features) - {*roles.kinds, roles.time}
+
+
+@contextmanager
+def _explained(source: str) -> Iterator[None]:
+    try:
+        yield
     except FileNotFoundError:
+        path = Path(source).expanduser()
         neighbours = [file.name for file in path.parent.glob("*")] if path.parent.is_dir() else []
         hint = suggest(path.name, neighbours)
         raise UserError(
@@ -85,56 +137,23 @@ def _read(source: str, settings: Settings, expected: Expectation) -> RawTable:
         raise UserError(f"Cannot read {source}: {cause}.") from None
 
 
-def _read_file(path: Path, settings: Settings, expected: Expectation) -> RawTable:
+def _open(source: str, settings: Settings, expected: Expectation) -> Blocks:
     """The content tells the format, as extensions are often wrong."""
-    content = _unpacked(path.read_bytes())
-    if content.startswith(_PARQUET) and (content.endswith(_PARQUET) or path.suffix.lower() == ".parquet"):
-        return read_parquet(content)
-    if content.startswith((_ZIP, _OLD_EXCEL)):
-        return _pointed(read_workbook(content, settings.sheet, expected))
-    if not content:
+    path = Path(source).expanduser()
+    content, suffix = Content(path), path.suffix.lower()
+    start = content.head(4)
+    if start == _PARQUET:
+        file = content.seekable()
+        if suffix == ".parquet" or file.read_at(4, file.size() - 4) == _PARQUET:
+            return Parquet(file, expected)
+    if start in (ZIP, _OLD_EXCEL):
+        return read_workbook(content.read(), settings.sheet, expected).pointed()
+    if not start:
         raise UserError("It is empty.")
-    content = to_utf8(content, settings.encoding)
-    if _JSON_START.match(content) or path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
-        return _pointed(read_json(content, expected))
-    if _ARFF_START.match(content):
-        return _pointed(read_arff(content, expected))
-    return read_delimited(content, settings.separator, expected)
-
-
-def _pointed(table: RawTable) -> RawTable:
-    table.frame.attrs[POINTED] = True
-    return table
-
-
-def _unpacked(content: bytes) -> bytes:
-    for signature, unpack in _UNPACKERS.items():
-        if re.match(signature, content):
-            return _read_within_limit(lambda: unpack(io.BytesIO(content)), len(content))  # noqa: B023
-    if not content.startswith(_ZIP):
-        return content
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        if _WORKBOOK_PARTS & set(archive.namelist()):
-            return content
-        names = [name for name in archive.namelist() if not re.search(r"/$|(^|/)(\.|__MACOSX)", name)]
-        if len(names) != 1:
-            raise UserError(
-                f"The archive should hold one file, but holds {listed(names) or 'none'}. Unpack it first."
-            )
-        if archive.getinfo(names[0]).flag_bits & 1:
-            raise UserError("The archive has a password. Unpack it first.")
-        return _read_within_limit(lambda: archive.open(names[0]), len(content))
-
-
-def _read_within_limit(open_stream: Callable[[], Any], packed_bytes: int) -> bytes:
-    """A large stream is measured before it is kept, so that a refusal costs no memory."""
-    size = 0
-    with open_stream() as stream:
-        content = stream.read(_KEPT_BYTES)
-        while block := stream.read(_BLOCK_BYTES):
-            size += len(block)
-            check_unpacked(len(content) + size, packed_bytes)
-    if size:
-        with open_stream() as stream:
-            content = stream.read(len(content) + size)
-    return content
+    text = Text(content, settings.encoding)
+    head = text.head(HEAD_BYTES)
+    if _JSON_START.match(head) or suffix in (".json", ".jsonl", ".ndjson"):
+        return read_json(text, expected).pointed()
+    if _ARFF_START.match(head):
+        return read_arff(b"".join(text.pieces()), expected).pointed()
+    return read_delimited(text, head, settings.separator, expected)

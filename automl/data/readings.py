@@ -37,7 +37,7 @@ def read_numbers(cells: Cells, trained: Mark | None = None, is_small: bool = Fal
 
 
 def _decimal_mark(cells: Cells, trained: Mark | None, is_small: bool) -> Mark | None:
-    numerals = cells.numerals
+    numerals = cells.evidence.numerals
     example = numerals.ambiguous(",")
     if mark := numerals.evident_mark:
         return mark
@@ -65,16 +65,17 @@ def read_seconds(cells: Cells, trained: Order | None = None) -> Reading:
     """Seconds since 1970 in UTC, or since midnight. `trained` is the order of the training rows."""
     if cells.is_moment and cells.plain_numbers is not None:
         return Reading(cells.plain_numbers, np.empty(0, np.int64))
-    order = cells.moments.evident_order
-    if clash := cells.moments.clash:
+    evidence = cells.evidence.moments
+    order = evidence.evident_order
+    if clash := evidence.clash:
         order = cells.table.conventions.date_order
         if order is None:
             raise UserError(
                 f"Column {quoted(cells.name)} has the day first in {quoted(clash[0])} and the month first in "
-                f"{quoted(clash[1])}, so {quoted(cells.moments.ambiguous)} may be either. Write its dates "
+                f"{quoted(clash[1])}, so {quoted(evidence.ambiguous)} may be either. Write its dates "
                 "alike, or pass --date-order dmy or --date-order mdy to read only those."
             )
-    if order is None and (example := cells.moments.ambiguous):
+    if order is None and (example := evidence.ambiguous):
         order = cells.table.conventions.date_order or cells.table.evident_order or trained
         if order is None:
             raise UserError(

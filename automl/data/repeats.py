@@ -3,7 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from automl.data.remarks import Remarks
+from automl.data.rows import Rows
+
 _BATCH_CELLS = 2**17
+_TOLERATED_SHARE = 0.05
 
 
 def row_hashes(x: np.ndarray) -> np.ndarray:
@@ -33,3 +37,19 @@ def group_repeats(x: np.ndarray, group: np.ndarray | None) -> np.ndarray:
     n_rows = len(group)
     links = coo_array((np.ones(n_rows), (group, n_rows + repeats)), shape=(2 * n_rows, 2 * n_rows))
     return pd.factorize(connected_components(links, directed=False)[1][group])[0].astype(np.int64)
+
+
+def remark_on_repeats(train: Rows, test: Rows | None, are_grouped: bool, remarks: Remarks) -> None:
+    hashes = row_hashes(train.x)
+    test_hashes = hashes[:0] if test is None else row_hashes(test.x)
+    if not (n_repeats := count_repeats(np.concatenate([hashes, test_hashes]))):
+        return
+    found = f"Repeated rows: {n_repeats:,} with the same features as another"
+    if are_grouped:
+        remarks.notes.append(f"{found}; copies stay in one fold.")
+    elif n_repeats > _TOLERATED_SHARE * (len(hashes) + len(test_hashes)):
+        remarks.warnings.append(
+            f"{found}. If they are copies of one record, the scores are too good: pass --duplicates group."
+        )
+    else:
+        remarks.notes.append(f"{found}. To keep copies in one fold, pass --duplicates group.")

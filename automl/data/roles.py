@@ -102,6 +102,11 @@ def read_weights(cells: Cells) -> np.ndarray:
     return weights
 
 
+def normalised(weight: np.ndarray) -> np.ndarray:
+    weight = weight / weight.max()  # or the sum may overflow
+    return np.maximum(weight / weight.mean(), np.finfo(np.float64).tiny)
+
+
 def read_groups(cells: Cells, flag: str = "--group") -> np.ndarray:
     """Codes in the order of first appearance, which no file format changes."""
     _refuse(cells, cells.index < 0, flag, "a value")

@@ -1,7 +1,6 @@
 """How the user's columns become `Rows.x`: decided once, stored, and replayed at prediction."""
 
 import dataclasses
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,17 +9,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from automl.data.cells import SPELLING, Cells, Conventions, Table
-from automl.data.columns import KINDS, CategoryColumn, Column
+from automl.data.cells import SPELLING, Conventions, Table
+from automl.data.columns import KINDS, Column, Encoded
 from automl.data.frames import as_frame
-from automl.data.names import counted, listed, match_columns, quoted
+from automl.data.losses import DataWarning, Loss, warn_of
+from automl.data.names import listed, match_columns
+from automl.data.shortcuts import FEW_ROWS, Shortcuts
 from automl.errors import UserError, suggest
 
-_BATCH_COLUMNS = 16  # a cache line of float32
+__all__ = ["DataWarning", "Schema", "join_blocks"]
 
-
-class DataWarning(UserWarning):
-    """Cells were treated as missing because they are unseen or unreadable."""
+_JOINED_CELLS = 2**18  # fit in the cache while they are transposed
+_LEAST_JOINED_ROWS = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,27 +47,49 @@ class Schema:
     def encode(self, frame: pd.DataFrame) -> np.ndarray:
         """(n_rows, n_encoded_columns) float32. Columns are found by name; others are ignored."""
         frame = as_frame(frame)
-        x, losses = self.encode_table(Table(frame, Conventions(self.missing, *frame.attrs.get(SPELLING, ()))))
-        if losses:
-            warnings.warn(describe_losses(list(losses.values())), DataWarning, stacklevel=2)
+        table = Table(frame, self.conventions_for(frame))
+        is_quick = 0 < len(frame) <= FEW_ROWS and table.conventions.decimal is None
+        x, losses = self._encode_few(table) if is_quick else self.encode_table(table)
+        warn_of(list(losses.values()))
         return x
 
-    def encode_table(self, table: Table) -> tuple[np.ndarray, dict[str, str]]:
-        """The encoded rows, and a phrase for each column in which cells became missing."""
-        present = self._find_inputs(list(table.frame.columns))
+    def conventions_for(self, frame: pd.DataFrame) -> Conventions:
+        return Conventions(self.missing, *frame.attrs.get(SPELLING, ()))
+
+    def encode_table(self, table: Table) -> tuple[np.ndarray, dict[str, Loss]]:
+        """The encoded rows, and the loss of each column in which cells became missing."""
+        present = self.find_inputs(table.frame.columns.tolist())
         if table.conventions.missing != self.missing:
             conventions = dataclasses.replace(table.conventions, missing=self.missing)
             table = Table(table.frame, conventions, table.rows)
-        blocks, losses = [], {}
-        for column in self.columns:
-            cells = table[present[column.name]]
-            encoded = column.encode(cells)
-            blocks.append(encoded.values.astype(np.float32, copy=False))
-            if len(encoded.lost):
-                losses[column.name] = describe_loss(column, cells, encoded.lost)
-        return join_blocks(blocks), losses
+        losses: dict[str, Loss] = {}
+        encoded = (_encode(column, table, present[column.name], losses) for column in self.columns)
+        return join_blocks([each.values.astype(np.float32, copy=False) for each in encoded]), losses
 
-    def _find_inputs(self, names: list[str]) -> dict[str, str]:
+    def _encode_few(self, table: Table) -> tuple[np.ndarray, dict[str, Loss]]:
+        names = table.frame.columns.tolist()
+        present = self.find_inputs(names)
+        by_name = dict(zip(names, table.frame.to_numpy(dtype=object).T.tolist(), strict=True))
+        cells = [by_name[present[name]] for name in self.inputs]
+        x, left = self._shortcuts.encode(cells)
+        losses: dict[str, Loss] = {}
+        for number in left:
+            column = self.columns[number]
+            self._shortcuts.fill(
+                x, number, cells[number], _encode(column, table, present[column.name], losses)
+            )
+        return x, losses
+
+    @cached_property
+    def _shortcuts(self) -> Shortcuts:
+        return Shortcuts(self.columns, Conventions(self.missing))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the cells that it remembers."""
+        return {name: value for name, value in vars(self).items() if name != "_shortcuts"}
+
+    def find_inputs(self, names: list[str]) -> dict[str, str]:
+        """For each of `inputs`, its name among these."""
         present = match_columns(self.inputs, names)
         if absent := [name for name in self.inputs if name not in present]:
             others = [name for name in names if name not in self.layout]
@@ -100,23 +122,18 @@ class Schema:
         return cls(tuple(columns), tuple(info["missing"]), tuple(info["layout"]))
 
 
+def _encode(column: Column, table: Table, name: str, losses: dict[str, Loss]) -> Encoded:
+    cells = table[name]
+    encoded = column.encode(cells)
+    if len(encoded.lost):
+        losses[column.name] = Loss.of(column, cells, encoded.lost)
+    return encoded
+
+
 def join_blocks(blocks: Sequence[np.ndarray]) -> np.ndarray:
     """Blocks of columns side by side, in C order."""
     x = np.empty((len(blocks[0]), sum(block.shape[1] for block in blocks)), np.float32)
-    start = 0
-    for first in range(0, len(blocks), _BATCH_COLUMNS):
-        batch = np.concatenate([block.T for block in blocks[first : first + _BATCH_COLUMNS]])
-        x[:, start : start + len(batch)] = batch.T
-        start += len(batch)
+    step = max(_LEAST_JOINED_ROWS, _JOINED_CELLS // x.shape[1])
+    for start in range(0, len(x), step):
+        x[start : start + step] = np.concatenate([block[start : start + step].T for block in blocks]).T
     return x
-
-
-def describe_loss(column: Column, cells: Cells, lost: np.ndarray) -> str:
-    what = "with an unseen category" if isinstance(column, CategoryColumn) else f"with no {column.kind}"
-    example = f"{quoted(cells.cell(lost[0]))} in row {cells.table.row_number(lost[0]):,}"
-    return f"{counted(len(lost), 'cell')} of {quoted(cells.name)} {what}, such as {example}"
-
-
-def describe_losses(losses: list[str], most: int = 5) -> str:
-    rest = f"; and cells of {counted(len(losses) - most, 'more column')}" if len(losses) > most else ""
-    return f"Treated as missing: {'; '.join(losses[:most])}{rest}."

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from automl.data.blocks import release_memory
 from automl.data.dataset import Dataset
 from automl.data.named import NAMED_PREFIXES
 from automl.data.prepare import prepare
@@ -17,7 +18,9 @@ from automl.settings import Settings, validated
 
 
 def read_dataset(settings: Settings) -> Dataset:
-    return prepared(read_table(str(settings.data), settings), settings)
+    dataset = prepared(read_table(str(settings.data), settings, compact=True), settings)
+    release_memory()
+    return dataset
 
 
 def prepared(table: RawTable, settings: Settings) -> Dataset:

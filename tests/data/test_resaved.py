@@ -121,3 +121,10 @@ def test_a_prediction_file_without_a_header_is_read_by_position_only_on_request(
     assert encoded_file(written(tmp_path, "1,2\n3,4\n"), schema, header="none").tolist() == [[1, 2], [3, 4]]
     with pytest.raises(UserError, match="had 2 beside the target"):
         encoded_file(written(tmp_path, "1,0,2\n3,1,4\n"), schema, header="none")
+
+
+@pytest.mark.parametrize("trained", ["", "1899-12-31 "])
+@pytest.mark.parametrize("given", ["", "1899-12-30 ", "1899-12-31 "])
+def test_a_time_of_day_may_carry_a_spreadsheets_day_zero(trained, given):
+    training = [f"{trained}{hour}:00" for hour in (10, 11, 12, 13)]
+    assert encoded(training, [f"{given}18:00"]).tolist() == [0.25]
