@@ -64,8 +64,9 @@ class GrowingColumn:
 
 
 def release_memory() -> None:
-    """Arrow's pool keeps what was freed, where neither numpy nor a worker can use it."""
-    pa.default_memory_pool().release_unused()
+    """Arrow's pool and malloc each keep what was freed, where a worker cannot use it."""
+    for pool in (pa.default_memory_pool(), pa.system_memory_pool()):
+        pool.release_unused()
 
 
 def in_blocks_of(n_rows: int, tables: Iterable[pa.Table]) -> Iterator[pa.Table]:

@@ -13,7 +13,7 @@ import pandas as pd
 from automl.data.cells import Conventions, Table
 from automl.data.columns import BooleanColumn, CategoryColumn, Column, Encoded, NumberColumn, rescaled
 
-FEW_ROWS = 200
+FEW_ROWS = 500
 _MOST_SPELLINGS = 100_000  # for all columns together
 _LONGEST_SPELLING = 200
 _NUMBERS = ({float}, {int})
