@@ -1,5 +1,7 @@
 """A table that is read a block of rows at a time, and those blocks joined or cut anew."""
 
+import ctypes
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
@@ -65,8 +67,9 @@ class GrowingColumn:
 
 def release_memory() -> None:
     """Arrow's pool and malloc each keep what was freed, where a worker cannot use it."""
-    for pool in (pa.default_memory_pool(), pa.system_memory_pool()):
-        pool.release_unused()
+    pa.default_memory_pool().release_unused()
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):  # glibc's
+        trim(0)
 
 
 def in_blocks_of(n_rows: int, tables: Iterable[pa.Table]) -> Iterator[pa.Table]:

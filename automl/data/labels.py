@@ -153,13 +153,11 @@ def _text_labels(cells: Cells) -> tuple[np.ndarray, np.ndarray, list[str]]:
     letters = pc.unique(cells.spellings.filter(matches(cells.spellings, "^.$")))
     keep_case = len(letters) - len(pc.unique(pc.utf8_lower(letters))) > _CASED_LETTERS
     is_filled = cells.index >= 0
-    first_rows = np.zeros(len(cells.spellings), np.int64)
-    first_rows[cells.index[is_filled]] = np.flatnonzero(is_filled)
     is_filled &= ~cells.spread(means_no_label(cells), False)
     table = pd.DataFrame({"key": category_keys(cells, keep_case).to_pylist(), "rows": cells.counts})
     if len(table) > 10 * MAX_CLASSES:  # about to be refused
         return np.array(table["key"], object)[cells.index[is_filled]], is_filled, []
-    table["label"] = [cells.cell(row).strip() for row in first_rows.tolist()]
+    table["label"] = [cells.cell(row).strip() for row in cells.first_rows.tolist()]
     table["rows"] = table.groupby("label")["rows"].transform("sum")
     usual = table.sort_values(["rows", "label"], ascending=[False, True]).groupby("key")["label"].first()
     labels = usual[table["key"]].to_numpy(dtype=object)
