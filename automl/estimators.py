@@ -1,6 +1,5 @@
 """A run as a scikit-learn estimator."""
 
-import copy
 import time
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone, is_classifier
 from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
@@ -27,6 +26,7 @@ from automl.results.folder import MANIFEST, PREDICTOR
 from automl.results.result import Result
 from automl.results.source import read_dataset
 from automl.run_in_python import run_in_python
+from automl.search import database
 from automl.settings import CommonSettings, validated
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ class _AutoEstimator(CommonSettings, BaseEstimator):
     def only(self, model: str) -> Self:
         """A copy that predicts with this model's best config, in place of the blend."""
         check_is_fitted(self)
-        return copy.copy(self)._adopt(self.result_.only(model))
+        return clone(self)._adopt(self.result_.only(model))
 
     def explain(self, X: Any) -> Explanation:
         """Each column's contribution to each row's prediction."""
@@ -139,6 +139,27 @@ class _AutoEstimator(CommonSettings, BaseEstimator):
             )
         return frame.set_axis(self.predictor_.columns, axis="columns")
 
+    def __sklearn_clone__(self) -> Self:
+        """A Dask client cannot be copied, so clones share it."""
+        params = self.get_params(deep=False)
+        return type(self)(cluster=params.pop("cluster"), **clone(params, safe=False))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Once fitted, it has no use for a database's password or a live connection to a cluster."""
+        cluster = self.cluster if isinstance(self.cluster, str) else None
+        dropped = {"storage": _public(self.storage), "cluster": cluster} if hasattr(self, "result_") else {}
+        return super().__getstate__() | dropped
+
+    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
+        return BaseEstimator.__repr__(self._shown(), N_CHAR_MAX)
+
+    def _get_params_html(self, *args: Any, **options: Any) -> Any:
+        """The table of parameters that a notebook shows."""
+        return BaseEstimator._get_params_html(self._shown(), *args, **options)
+
+    def _shown(self) -> Self:
+        return type(self)(**self.get_params(deep=False) | {"storage": _public(self.storage)})
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
@@ -202,6 +223,17 @@ def train(data: str | PathLike[str], **settings: Any) -> AutoClassifier | AutoRe
 
 def _estimator_of(result: Result) -> AutoClassifier | AutoRegressor:
     return (AutoRegressor() if result.summary.task == "regression" else AutoClassifier())._adopt(result)
+
+
+def _public(storage: Any) -> Any:
+    try:
+        return (
+            database.public_url(database.parse_url(storage))
+            if "@" in str(storage) or "?" in str(storage)
+            else storage
+        )
+    except UserError:
+        return "(not a valid URL)"
 
 
 def _checked_frame(X: Any, min_rows: int = 2) -> pd.DataFrame:

@@ -61,7 +61,7 @@ def refit(
         with folder.locked(), tempfile.TemporaryDirectory(prefix="automl-") as scratch:
             _refuse_if_taken(folder)
             ledger = Ledger(Path(scratch))
-            members = [(ledger.add(trial.model, trial.final_params, None), w) for trial, w in winners]
+            members = [(ledger.add(trial.model, trial.final_params), w) for trial, w in winners]
             say(f"Training {len(members)} config(s) on all {len(dataset.train):,} rows.")
             _train(executor, ledger, plan)
             result = _result(members, ledger, dataset, plan, metric, settings)

@@ -38,7 +38,7 @@ def race_once(entrant: str, table: pd.DataFrame, target: str, task: str, split: 
     else:
         floored = prediction.clip(1e-7)
         loss = log_loss(test[target], floored / floored.sum(axis=1, keepdims=True))
-    return {"loss": float(loss)} | {name: round(float(value), 2) for name, value in answer.items()}
+    return {"loss": float(loss)} | {name: round(float(value), 5) for name, value in answer.items()}
 
 
 def print_standings(results: pd.DataFrame, entrants: list[str], cases: list[str]) -> None:

@@ -5,6 +5,9 @@ params:
   ridge: {low: 0.0003, high: 3.0, log: true, default: 0.01}
   bandwidth: {low: 0.3, high: 6.0, log: true, default: 1.0}
   importance_power: {low: 0.0, high: 0.6, default: 0.25}
+  # Steps that learn a stretch for each column, and the ridge, starting from the values above
+  tuning_steps: {choices: [0, 10, 30, 60], default: 0}
+  mix_columns: {choices: [false, true], default: false}  # whether those steps also turn the axes
   expert_rows: 2000
   max_rows: 50000
   unskew_target: {choices: [false, true], default: false}

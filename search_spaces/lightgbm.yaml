@@ -2,7 +2,7 @@ summary: Boosted trees grown leaf by leaf; usually the most accuracy per second
 params:
   rounds: 3000
   learning_rate: {low: 0.015, high: 0.25, log: true, default: 0.06}
-  num_leaves: {low: 3, high: 600, log: true, default: 31}
+  num_leaves: {low: 3, high: 600, log: true, default: 31, growth: 0.5}
   min_data_in_leaf: {low: 2, high: 100, log: true, default: 15}
   min_sum_hessian_in_leaf: 0.001
   feature_fraction: {low: 0.15, high: 1.0, default: 0.6}
@@ -10,7 +10,7 @@ params:
   extra_trees: {choices: [false, true], default: false}
   lambda_l1: {low: 0.0001, high: 2.0, log: true, default: 0.0001}
   lambda_l2: {low: 0.001, high: 30.0, log: true, default: 0.5}
-  max_bin: 255
+  max_bin: {choices: [255, 1023], default: 255}
   cat_smooth: {low: 1.0, high: 100.0, log: true, default: 20.0}
   cat_l2: 10.0
   min_data_per_group: {low: 5, high: 100, log: true, default: 30}

@@ -5,7 +5,7 @@ params:
   layers: {low: 1, high: 3, default: 1}
   depth: {low: 3, high: 8, default: 6}
   extra_dim: {low: 0, high: 2, default: 0}  # outputs of a tree that only later layers read
-  dropout: {low: 0.0, high: 0.2, default: 0.0}
+  dropout: {low: 0.0, high: 0.2, default: 0.0, growth: -0.5}
   alpha: 1.5
   gate_alpha: 1.5
   start_cutoff: 1.0
@@ -38,7 +38,7 @@ params:
   epochs: {low: 8, high: 100, log: true, default: 20}
   learning_rate: {low: 0.005, high: 0.1, log: true, default: 0.03}
   embedding_rate: {low: 0.05, high: 3.0, log: true, default: 0.4}  # times the learning rate
-  weight_decay: {low: 0.0001, high: 0.3, log: true, default: 0.001}
+  weight_decay: {low: 0.0001, high: 0.3, log: true, default: 0.001, growth: -0.5}
   patience: 0.3  # a share of the epochs; 0 keeps the last epoch
   epoch_share: 1.0  # the share of the rows that an epoch sees
   batch_size: 0  # 0 chooses it from the rows and epochs

@@ -5,7 +5,7 @@ params:
   variant: {choices: [full, mini], default: full}
   layers: {low: 1, high: 4, default: 2}
   width: {choices: [64, 128, 256, 384], default: 256}
-  dropout: {low: 0.0, high: 0.4, default: 0.0}
+  dropout: {low: 0.0, high: 0.4, default: 0.0, growth: -0.5}
   # Inputs
   scaling: {choices: [quantile, robust], default: quantile, allowed: [quantile, robust, standard]}
   embedding:
@@ -34,7 +34,7 @@ params:
   epochs: {low: 6, high: 120, log: true, default: 16}
   learning_rate: {low: 0.002, high: 0.04, log: true, default: 0.015}
   embedding_rate: {low: 0.3, high: 10.0, log: true, default: 3.0}  # times the learning rate
-  weight_decay: {low: 0.003, high: 1.0, log: true, default: 0.1}
+  weight_decay: {low: 0.003, high: 1.0, log: true, default: 0.1, growth: -0.5}
   patience: 0.3  # a share of the epochs; 0 keeps the last epoch
   epoch_share: 1.0  # the share of the rows that an epoch sees
   batch_size: 0  # 0 chooses it from the rows and epochs

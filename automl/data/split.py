@@ -10,7 +10,7 @@ from automl.errors import UserError
 _VALID_SHARE = 0.2
 _ENOUGH_VALID_ROWS = 10_000
 _LEAST_VALID_SHARE = 0.05
-_CACHED_ROWS = 50_000_000
+_CACHED_ROWS = 15_000_000
 _FOLDS, _HOLDOUT, _SUBSAMPLE = range(3)  # separate streams of randomness
 
 
@@ -70,15 +70,16 @@ class Splitter:
 
     def subsample(self, index: np.ndarray, n_rows: int) -> np.ndarray:
         """A sorted, stratified subset of `index`. It exceeds `n_rows` only to keep every class."""
-        index = np.sort(index)
+        index = np.sort(index, kind="stable")  # quick where it is sorted already
         if n_rows >= len(index):
             return index
         shuffled = self._random(_SUBSAMPLE).permutation(index)
-        ordered = shuffled[np.argsort(self._classes[shuffled], kind="stable")]
-        counts = np.unique(self._classes[index], return_counts=True)[1]
-        ranks = np.arange(len(index)) - np.repeat(np.cumsum(counts) - counts, counts)
-        turns = ranks / np.repeat(counts, counts)  # 0 for the first row of each class
-        return np.sort(ordered[np.argsort(turns, kind="stable")[: max(n_rows, len(counts))]])
+        classes = self._classes[shuffled].astype(np.int16)  # numpy sorts these by radix
+        ordered, counts = shuffled[np.argsort(classes, kind="stable")], np.bincount(classes)
+        turns = np.concatenate([np.arange(count) / count for count in counts if count])  # a class starts at 0
+        size = max(n_rows, int(np.count_nonzero(counts)))
+        early = np.flatnonzero(turns <= np.partition(turns, size - 1)[size - 1])
+        return np.sort(ordered[early[np.argsort(turns[early], kind="stable")[:size]]])
 
     def _random(self, *stream: int) -> np.random.Generator:
         return np.random.default_rng([self._seed, *stream])

@@ -138,7 +138,7 @@ def _options(training: Training) -> dict[str, Any]:
         "counter_calc_method": "SkipTest",  # by default, validation rows are counted too
         "use_best_model": False,
         "random_seed": training.seed,
-        "thread_count": 1,
+        "thread_count": training.threads,
         "logging_level": "Silent",
         "allow_writing_files": False,
     }

@@ -27,16 +27,21 @@ class Training:
     watch: Watch
     device: str = "cpu"  # "auto", "cpu" or "cuda"
     cache: dict[Any, Any] = field(default_factory=dict)  # shared by fits on the same rows and columns
+    threads: int = 1  # more only where the memory allows fewer workers than cores
 
 
 class Model(ABC):
-    """A fitted model. It trains on one thread, and the same `Training` gives the same model."""
+    """A fitted model. The same `Training` gives the same model."""
 
     # The parameter that counts the steps reported to the watch: rounds, epochs or stages.
     length: ClassVar[str]
     # Whether early steps depend on the total, as under a learning-rate schedule. If so, a fit is
     # cut short by `stop_at` rather than by a smaller `length`.
     scheduled: ClassVar[bool] = False
+
+    @classmethod  # noqa: B027
+    def warm_up(cls) -> None:
+        """Load what the first fit would otherwise wait for."""
 
     @classmethod
     @abstractmethod
@@ -54,6 +59,11 @@ class Model(ABC):
     @classmethod
     @abstractmethod
     def restore(cls, state: State, shape: Shape, params: Params) -> Self: ...
+
+    @classmethod
+    def step_limit(cls) -> str:
+        """The parameter that ends a fit after so many steps, and leaves those steps as they were."""
+        return STOP_AT if cls.scheduled else cls.length
 
     @classmethod
     def shorten(cls, params: Params, share: float) -> Params | None:

@@ -1,6 +1,6 @@
 """One decision tree: scikit-learn grows it, and each node's value is shrunk towards its parent's."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -51,11 +51,11 @@ class DecisionTree(Model):
         return values / values.sum(axis=1, keepdims=True)
 
     def state(self) -> State:
-        return vars(self.tree) | self.levels.state()
+        return self.tree.state() | self.levels.state()
 
     @classmethod
     def restore(cls, state: State, shape: Shape, params: Params) -> Self:
-        tree = Trees(*(state[field.name] for field in fields(Trees)))
+        tree = Trees.restore(state)
         return cls(tree, Levels.restore(state, shape), shape.n_classes)
 
 

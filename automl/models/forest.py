@@ -1,7 +1,7 @@
 """Random forests and extremely randomised trees: scikit-learn grows each tree, and we keep its arrays."""
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
@@ -74,12 +74,11 @@ class _Forest(Model):
         return _average(self.trees, self.levels.transform(x), self.prior)
 
     def state(self) -> State:
-        return vars(self.trees) | self.levels.state() | {"prior": self.prior}
+        return self.trees.state() | self.levels.state() | {"prior": self.prior}
 
     @classmethod
     def restore(cls, state: State, shape: Shape, params: Params) -> Self:
-        trees = Trees(*(state[field.name] for field in fields(Trees)))
-        return cls(trees, Levels.restore(state, shape), state["prior"])
+        return cls(Trees.restore(state), Levels.restore(state, shape), state["prior"])
 
 
 class RandomForest(_Forest):

@@ -12,6 +12,7 @@ from automl.data.rows import Rows, Shape
 from automl.data.states import listed, nested, part, unlisted
 from automl.models.contract import Model, Params, State, Training
 from automl.models.importance import stretched_embedding
+from automl.models.kernel_tuning import tune
 from automl.models.kernels import calibrate, squared_distances
 from automl.models.links import from_scores
 from automl.models.sampling import sampled_rows
@@ -40,6 +41,7 @@ class KernelRidge(Model):
 
     kernel: str
     embedding: Embedding
+    projection: np.ndarray | None  # (n_axes, n_axes), if the distances were tuned
     centres: np.ndarray  # (n_experts, n_axes)
     experts: list[_Expert]
     slope: np.ndarray  # (1,): raw scores are slope x output + intercept
@@ -56,6 +58,19 @@ class KernelRidge(Model):
         points = embedding.transform(rows.x)
         targets = rows.y[:, None] if not n_classes else np.eye(n_classes)[rows.y, -training.shape.n_outputs :]
         mean = np.average(targets, axis=0, weights=rows.weight)
+        projection, ridge = None, params["ridge"]
+        if steps := params.get("tuning_steps"):
+            tuned = tune(
+                points,
+                targets - mean,
+                params["kernel"],
+                ridge,
+                steps=steps,
+                mixes=params["mix_columns"],
+                random=np.random.default_rng(training.seed),
+                tick=watch.check_deadline,
+            )
+            points, projection, ridge = points @ tuned.projection, tuned.projection, tuned.ridge
         centres = _centres(points, params["expert_rows"])
         distances = squared_distances(points, centres)
         home, margins = distances.argmin(axis=1), distances - distances.min(axis=1, keepdims=True)
@@ -64,16 +79,18 @@ class KernelRidge(Model):
         for i in range(len(centres)):
             watch.tick(i / len(centres))
             near = np.argsort(margins[:, i], kind="stable")[: params["expert_rows"]]
-            expert, outputs = _solve(points[near], targets[near] - mean, rows.take(near), training)
+            expert, outputs = _solve(points[near], targets[near] - mean, rows.take(near), ridge, training)
             experts.append(expert)
             held_out[near[home[near] == i]] = outputs[home[near] == i]
         slope, intercept = calibrate(held_out, rows) if n_classes else (np.ones(1), mean)
-        model = cls(params["kernel"], embedding, centres, experts, slope, intercept, n_classes)
+        model = cls(params["kernel"], embedding, projection, centres, experts, slope, intercept, n_classes)
         watch.step(lambda: model.predict(np.asarray(training.valid_x)))
         return model
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         points = self.embedding.transform(x)
+        if self.projection is not None:  # in double precision, as rounding varies with the batch
+            points = points.astype(np.float64) @ self.projection
         home = squared_distances(points, self.centres).argmin(axis=1)
         outputs = np.empty((len(x), len(self.intercept)))
         for i in np.unique(home):
@@ -82,6 +99,7 @@ class KernelRidge(Model):
 
     def state(self) -> State:
         arrays = {"centres": self.centres, "slope": self.slope, "intercept": self.intercept}
+        arrays |= {} if self.projection is None else {"projection": self.projection}
         experts = listed([vars(expert) for expert in self.experts])
         return arrays | nested("embedding", self.embedding.state()) | nested("experts", experts)
 
@@ -92,6 +110,7 @@ class KernelRidge(Model):
         return cls(
             params["kernel"],
             embedding,
+            state.get("projection"),
             state["centres"],
             experts,
             state["slope"],
@@ -126,13 +145,11 @@ def _kernel(a: np.ndarray, b: np.ndarray, kind: str) -> np.ndarray:
 
 
 def _solve(
-    points: np.ndarray, targets: np.ndarray, rows: Rows, training: Training
+    points: np.ndarray, targets: np.ndarray, rows: Rows, ridge: float, training: Training
 ) -> tuple[_Expert, np.ndarray]:
     """The expert and, for classes, its output for each row had it not seen that row or its group."""
     system = _kernel(points, points, training.params["kernel"])
-    system[np.diag_indices(len(points))] = 1 + training.params["ridge"] / (
-        1 if rows.weight is None else rows.weight
-    )
+    system[np.diag_indices(len(points))] = 1 + ridge / (1 if rows.weight is None else rows.weight)
     factor = linalg.cholesky(system.T, lower=True, overwrite_a=True, check_finite=False)
     coefficients = np.ascontiguousarray(linalg.cho_solve((factor, True), targets, check_finite=False))
     held_out = targets.copy()

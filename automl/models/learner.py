@@ -10,11 +10,12 @@ import numpy as np
 
 from automl.data.cache import cached
 from automl.data.features.fold import Fold
-from automl.data.features.generate import Features, switched_on
+from automl.data.features.generate import Features, Generated, switched_on
 from automl.data.features.outliers import without_outliers
 from automl.data.rows import Rows, Shape
 from automl.data.states import nested, part
 from automl.models.contract import STOP_AT, Model, Params, Training
+from automl.models.gaps import filled, stand_ins
 from automl.models.importance import column_importance, shared_importance
 from automl.models.registry import check_trust, model_class
 from automl.models.target_scale import TargetScale
@@ -33,8 +34,10 @@ class Lesson:
     judge: Judge | None = None  # given together with `valid_x`
     log_target: bool = False  # the metric is on the log scale
     device: str = "cpu"
+    threads: int = 1
     allowance: float = math.inf  # seconds; a longer fit is shortened beforehand
     deadline: float = math.inf  # on time.monotonic
+    ends_in_time: bool = False  # whether it keeps the steps that fit before the deadline, rather than none
     cache: dict[Any, Any] = field(default_factory=dict)
     curve: list[float] = field(default_factory=list)  # receives the checkpoint losses, also of a pruned fit
 
@@ -48,6 +51,7 @@ class Learner:
     scale: TargetScale
     model: Model | None  # None where the fold's target does not vary
     features: Features | None = None
+    stand_ins: np.ndarray | None = None
     # The lesson's `valid_x` and its prediction, which the fit has already paid for.
     known: tuple[np.ndarray, np.ndarray] | None = None
 
@@ -61,14 +65,16 @@ class Learner:
         scale = TargetScale.fit(lesson.rows, lesson.shape.n_classes, log=lesson.log_target, unskew=unskew)
         if not scale.varies:
             return cls(name, params, {}, lesson.shape, scale, None)
+        medians = cached(lesson.cache, "stand-ins", lambda: stand_ins(lesson.rows.x, lesson.shape))
         training = Training(
             rows=replace(lesson.rows, y=scale.encode(lesson.rows.y)),
-            valid_x=lesson.valid_x,
+            valid_x=None if lesson.valid_x is None else filled(lesson.valid_x, medians),
             shape=replace(lesson.shape, n_classes=len(scale.present)),
             params=params,
             seed=lesson.seed,
             watch=Watch(0, deadline=lesson.deadline),
             device=lesson.device,
+            threads=lesson.threads,
             cache=cached(lesson.cache, "target", dict, variant=scale.unskew.power),
         )
         features, training = _with_features(training)
@@ -76,37 +82,36 @@ class Learner:
         model, params, watch = _fit_within_allowance(
             kind, training, replace(lesson, allowance=allowance), scale.decode
         )
-        length, known = {STOP_AT if kind.scheduled else kind.length: watch.best_step}, None
+        length, known = {kind.step_limit(): watch.best_step}, None
         if lesson.valid_x is not None and training.valid_x is not None:
             best = model.predict(training.valid_x) if watch.best_prediction is None else watch.best_prediction
             known = (lesson.valid_x, scale.decode(best))
-        return cls(name, params, length, lesson.shape, scale, model, features, known)
+        return cls(name, params, length, lesson.shape, scale, model, features, medians, known)
 
-    def predict(self, x: np.ndarray) -> np.ndarray:
+    def predict(self, x: np.ndarray, generated: Generated | None = None) -> np.ndarray:
         """Probabilities of all the run's classes (n_rows, n_classes), or values (n_rows,)."""
         if self.known and x is self.known[0]:
             return self.known[1]
         if self.model is None:
             return self.scale.decode(np.ones((len(x), 1)) if self.shape.n_classes else np.zeros(len(x)))
-        return self.scale.decode(self.model.predict(self.features.transform(x) if self.features else x))
+        return self.scale.decode(self.model.predict(self._inputs(x, generated)))
 
     def uncertainty(self, x: np.ndarray) -> np.ndarray | None:
         """For each row, from 0 to 1, if the model has a measure of its own."""
         measure = getattr(self.model, "uncertainty", None)
-        return measure and measure(self.features.transform(x) if self.features else x)
+        return measure and measure(self._inputs(x))
+
+    def _inputs(self, x: np.ndarray, generated: Generated | None = None) -> np.ndarray:
+        x = filled(x, self.stand_ins)
+        return self.features.transform(x, generated) if self.features else x
 
     def to_bytes(self) -> bytes:
         info = {"name": self.name, "params": self.params, "length": self.length, "scale": asdict(self.scale)}
         parts = {"model": self.model, "features": self.features}
-        return pack(
-            info,
-            {
-                key: array
-                for name, fitted in parts.items()
-                if fitted
-                for key, array in nested(name, fitted.state()).items()
-            },
-        )
+        arrays = {} if self.stand_ins is None else {"stand_ins": self.stand_ins}
+        for name, fitted in parts.items():
+            arrays |= nested(name, fitted.state()) if fitted else {}
+        return pack(info, arrays)
 
     @classmethod
     def from_bytes(cls, blob: bytes, shape: Shape, *, trust: bool = False) -> Self:
@@ -120,7 +125,9 @@ class Learner:
                 features = Features.restore(part("features", state), params)
                 seen = features.shape(seen)
             model = model_class(info["name"]).restore(part("model", state), seen, params)
-        return cls(info["name"], params, info["length"], shape, scale, model, features)
+        return cls(
+            info["name"], params, info["length"], shape, scale, model, features, state.get("stand_ins")
+        )
 
 
 def _with_features(training: Training) -> tuple[Features | None, Training]:
@@ -160,6 +167,7 @@ def _fit_within_allowance(
     while True:
         steps = params[STOP_AT if STOP_AT in params else kind.length]
         watch = Watch(steps, judge, allowance=allowance, deadline=lesson.deadline, can_cut=can_cut)
+        watch.ends_in_time = lesson.ends_in_time
         lesson.curve.clear()
         watch.curve = lesson.curve
         try:
@@ -171,4 +179,4 @@ def _fit_within_allowance(
                 raise
             params, allowance = shorter, math.inf
         else:
-            return model, params | {kind.length: watch.steps} if watch.cut else params, watch
+            return model, params | {kind.step_limit(): watch.steps} if watch.cut else params, watch

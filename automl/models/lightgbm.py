@@ -1,9 +1,10 @@
 """LightGBM, driven one round at a time."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Self
 
-import lightgbm as lgb
 import numpy as np
 
 from automl.data.cache import cached
@@ -12,11 +13,15 @@ from automl.data.states import nested, part
 from automl.models.boosting import BoostedTrees, begin_rounds
 from automl.models.contract import Params, State, Training
 from automl.models.levels import Levels
+from automl.models.lightgbm_text import trees_from_text
 from automl.models.linear import Linear, linear_start
 from automl.models.links import from_scores
+from automl.models.tree_arrays import Trees
+
+if TYPE_CHECKING:
+    import lightgbm as lgb
 
 _MOST_LEVELS = 4096  # a split stores one bit for each code up to its largest
-_QUIET_ONE_THREAD: dict[str, Any] = {"verbosity": -1, "num_threads": 1}
 _PASSED_ON = (
     "learning_rate",
     "num_leaves",
@@ -32,22 +37,29 @@ _PASSED_ON = (
     "min_data_per_group",
     "max_cat_to_onehot",
 )
-_CACHED_TREES = 50
-_VISITS_WORTH_A_CALL = 20_000
 _LARGEST_STEP = 4.0  # in logits, before the rate: a rare class's tiny hessians otherwise blow a leaf up
 
 
 @dataclass(frozen=True)
 class LightGBM(BoostedTrees):
-    booster: lgb.Booster
-    iterations: int  # the booster may hold more: those grown after the best
+    """LightGBM grows the trees. Their arrays predict several times faster, and without its slow import."""
+
+    trees: Trees
     levels: Levels
     start: Linear | None  # the trees learn what this model leaves
-    n_classes: int
+    shape: Shape
+
+    @classmethod
+    @cache
+    def warm_up(cls) -> None:
+        import_module("lightgbm")
+        trees_from_text("", 1).sum(np.empty((0, 1)), 1)
 
     @classmethod
     def fit(cls, training: Training) -> Self:
-        params, watch, n_classes = training.params, training.watch, training.shape.n_classes
+        import lightgbm as lgb
+
+        params, watch, shape = training.params, training.watch, training.shape
         start = (
             cached(training.cache, "linear start", lambda: linear_start(training))
             if params["linear_start"]
@@ -70,38 +82,33 @@ class LightGBM(BoostedTrees):
         going, iterations = True, 0
         while going:
             booster.update()
-            going = watch.step(lambda: _running_prediction(booster, n_classes))
+            going = watch.step(lambda: _running_prediction(booster, shape.n_classes))
             if watch.improved:  # a round that finds no split adds no tree, so rounds are not iterations
                 iterations = booster.current_iteration()
-        return cls(booster.free_dataset(), iterations, levels, start, n_classes)
+        trees = trees_from_text(booster.model_to_string(num_iteration=iterations), shape.n_outputs)
+        return cls(trees, levels, start, shape)
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        scores = (
-            self.start.scores(x) if self.start else np.zeros((len(x), self.booster.num_model_per_iteration()))
-        )
-        x = self.levels.transform(x)
-        # LightGBM walks each row through every tree; a few trees at a time stay in the processor's cache.
-        trees = max(_CACHED_TREES, x.shape[1], _VISITS_WORTH_A_CALL // len(x))
-        stride = max(trees // scores.shape[1], 1)
-        for first in range(0, self.iterations, stride):
-            count = min(stride, self.iterations - first)
-            added = self.booster.predict(x, first, count, raw_score=True, **_QUIET_ONE_THREAD)
-            scores += np.reshape(np.asarray(added), scores.shape)
-        return from_scores(scores, self.n_classes)
+        scores = self.trees.sum(self.levels.transform(x), self.shape.n_outputs)
+        return from_scores(scores + self.start.scores(x) if self.start else scores, self.shape.n_classes)
 
     def state(self) -> State:
-        text = self.booster.model_to_string(num_iteration=self.iterations)
         start = nested("start", self.start.state()) if self.start else {}
-        return {"booster": np.frombuffer(text.encode(), dtype=np.uint8)} | self.levels.state() | start
+        return self.trees.state() | self.levels.state() | start
 
     @classmethod
     def restore(cls, state: State, shape: Shape, params: Params) -> Self:
-        booster = lgb.Booster(model_str=state["booster"].tobytes().decode())
+        if "booster" in state:  # format 1 holds LightGBM's own text
+            trees = trees_from_text(state["booster"].tobytes().decode(), shape.n_outputs)
+        else:
+            trees = Trees.restore(state)
         start = Linear.restore(part("start", state), shape, {}) if params["linear_start"] else None
-        return cls(booster, booster.current_iteration(), Levels.restore(state, shape), start, shape.n_classes)
+        return cls(trees, Levels.restore(state, shape), start, shape)
 
 
-def _bin(training: Training, start: Linear | None) -> tuple[Levels, lgb.Dataset]:
+def _bin(training: Training, start: Linear | None) -> tuple[Levels, "lgb.Dataset"]:
+    import lightgbm as lgb
+
     rows = training.rows
     levels = Levels.fit(rows.x, training.shape, most=_MOST_LEVELS)
     binned = lgb.Dataset(
@@ -111,9 +118,13 @@ def _bin(training: Training, start: Linear | None) -> tuple[Levels, lgb.Dataset]
         init_score=_offsets(start, rows.x),
         categorical_feature=training.shape.categorical,
         # The filter would tie the bins to one `min_data_in_leaf`.
-        params={"max_bin": training.params["max_bin"], "feature_pre_filter": False} | _QUIET_ONE_THREAD,
+        params={"max_bin": training.params["max_bin"], "feature_pre_filter": False} | _manner(training),
     )
     return levels, binned.construct()
+
+
+def _manner(training: Training) -> dict[str, Any]:
+    return {"verbosity": -1, "num_threads": training.threads}
 
 
 def _offsets(start: Linear | None, x: np.ndarray) -> np.ndarray | None:
@@ -126,7 +137,7 @@ def _options(training: Training) -> dict[str, Any]:
     options["min_data_in_leaf"] = min(options["min_data_in_leaf"], max(n_rows // 10, 1))
     return (
         options
-        | _QUIET_ONE_THREAD
+        | _manner(training)
         | {
             "objective": {0: "regression", 2: "binary"}.get(shape.n_classes, "multiclass"),
             "num_class": shape.n_outputs,
@@ -139,11 +150,11 @@ def _options(training: Training) -> dict[str, Any]:
     )
 
 
-def _running_prediction(booster: lgb.Booster, n_classes: int) -> np.ndarray:
+def _running_prediction(booster: "lgb.Booster", n_classes: int) -> np.ndarray:
     """The validation predictions that LightGBM keeps up to date, which only a metric is shown."""
     shown = []
 
-    def capture(prediction: np.ndarray, _: lgb.Dataset) -> list[Any]:
+    def capture(prediction: np.ndarray, _: object) -> list[Any]:
         shown.append(prediction)
         return []
 

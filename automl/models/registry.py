@@ -38,22 +38,18 @@ MODELS = {
     "rln": "automl.models.networks.rln:RLN",
     "stg": "automl.models.networks.stg:STG",
 }
-# The order in which an automatic run first tries models. A repeat takes the next portfolio entry.
-OPENING = (
+# The models of an automatic run. The workers start by importing the first ones.
+AUTOMATIC = (
     "lightgbm",
     "mlp",
-    "lightgbm",
-    "mlp",
-    "lightgbm",
+    "node_ple",
     "kernel_ridge",
-    "lightgbm",
     "linear",
-    "lightgbm",
     "catboost",
     "xgboost",
     "tabm",
-    "node_ple",
     "extra_trees",
+    "realmlp",
 )
 
 

@@ -10,6 +10,7 @@ import numpy as np
 CHECKPOINTS = 3
 _PILOT_SHARE = 0.06  # of the allowance: how long a fit runs before its pace is judged
 _PACE_SLACK = 1.15
+_ENDING_SHARE, _ENDING_SECONDS = 0.05, 0.4
 
 
 class PrunedError(Exception):
@@ -70,7 +71,8 @@ class Watch:
         self.best_prediction: np.ndarray | None = None  # kept where a patience chose the best step
         self.loss: float | None = None  # the stopping loss of the last step scored
         self.curve: list[float] = []  # the pruning loss at each checkpoint reached
-        self.cut: float | None = None  # the share of the steps kept, if the allowance lowered them
+        self.cut = False  # whether the clock lowered `steps`
+        self.ends_in_time = False  # if so, it lowers them rather than let the deadline abort the fit
         self._judge = judge
         self._allowance = allowance  # seconds
         self._deadline = deadline  # on time.monotonic
@@ -87,6 +89,7 @@ class Watch:
         `checkpoints` are up to three rising steps at which trials of this model are comparable.
         """
         self._patience, self._checkpoints, self._every = patience, list(checkpoints), every
+        self._begun = time.monotonic()
 
     @property
     def improved(self) -> bool:
@@ -97,6 +100,8 @@ class Watch:
         """Report a finished step; return whether to go on. `predict` predicts `Training.valid_x`."""
         self.done += 1
         self.tick(0)
+        if self.ends_in_time and self.done < self.steps and self._is_out_of_steps():
+            self.steps, self.cut = self.done, True
         last = self.done >= self.steps
         prediction = None
         if self._judge is None or self._patience is None:
@@ -128,6 +133,12 @@ class Watch:
         if time.monotonic() > self._deadline:
             raise OutOfTimeError
 
+    def _is_out_of_steps(self) -> bool:
+        """Whether another step would leave too little time to predict and to save."""
+        now = time.monotonic()
+        seconds = now - self._begun
+        return now + seconds * (_PACE_SLACK / self.done + _ENDING_SHARE) + _ENDING_SECONDS > self._deadline
+
     def _has_stalled(self, loss: float, patience: int) -> bool:
         if math.isnan(loss):
             raise FloatingPointError("the fit diverged: its validation loss is not a number")
@@ -149,4 +160,4 @@ class Watch:
         if int(self.steps * share) <= self.done or not self._can_cut(share):
             raise TooSlowError(share)
         # The steps so far are those of the shorter fit, so it need not start again.
-        self.steps, self.cut = int(self.steps * share), share
+        self.steps, self.cut = int(self.steps * share), True

@@ -57,10 +57,11 @@ class XGBoost(BoostedTrees):
         while going:
             booster.update(binned, watch.done)
             going = watch.step(predict)
-        return cls(booster[: watch.best_step], levels, shape.n_classes)
+        booster = booster[: watch.best_step]
+        booster.set_param(_QUIET_ONE_THREAD)
+        return cls(booster, levels, shape.n_classes)
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        self.booster.set_param(_QUIET_ONE_THREAD)
         scores = self.booster.inplace_predict(self.levels.transform(x), predict_type="margin")
         return from_scores(scores, self.n_classes)
 
@@ -70,6 +71,7 @@ class XGBoost(BoostedTrees):
     @classmethod
     def restore(cls, state: State, shape: Shape, params: Params) -> Self:
         booster = xgb.Booster(_QUIET_ONE_THREAD, model_file=bytearray(state["booster"]))
+        booster.set_param(_QUIET_ONE_THREAD)  # loading resets it
         return cls(booster, Levels.restore(state, shape), shape.n_classes)
 
 
@@ -98,4 +100,5 @@ def _options(training: Training) -> dict[str, Any]:
         objective = {"objective": "multi:softprob", "num_class": n_classes}
     options = {name: training.params[name] for name in _PASSED_ON}
     # XGBoost's random state belongs to the thread; reseeding each round keeps other fits from moving it.
-    return options | objective | _QUIET_ONE_THREAD | {"seed": training.seed, "seed_per_iteration": True}
+    seeding = {"seed": training.seed, "seed_per_iteration": True}
+    return options | objective | _QUIET_ONE_THREAD | seeding | {"nthread": training.threads}

@@ -9,11 +9,12 @@ import numpy as np
 from automl.data.rows import Rows
 from automl.metrics.metric import Metric, Truth
 from automl.results.calibration import Calibration
-from automl.results.speed_limit import affordable, quick_enough, seconds_per_row, thinned
+from automl.results.speed_limit import affordable, quick_enough, seconds_per_row, shared_out, thinned, trimmed
 from automl.search.ledger import Ledger, Trial
 from automl.search.selection import greedy_weights, held_out_predictions, shortlist
 
 _PARTS = 5
+_FEW_ROWS = 2500
 _QUICK_CANDIDATES = 8
 _BAG_CREDIT = 0.03  # a bag beats its out-of-fold score, which comes from one of its models at a time
 _MIN_WEIGHT = 0.015  # below it a member slows prediction for nothing
@@ -47,32 +48,28 @@ class Blend:
             if table.group is None
             else np.unique(table.group[rows], return_inverse=True)[1]
         )
-        part_of_row = np.random.default_rng(0).permutation(units.max() + 1)[units] % _PARTS
+        places = np.random.default_rng(0).permutation(units.max() + 1)[units]
         valid, decisions = np.empty_like(predictions[0]), np.empty_like(predictions[0])
         selections = []
-        for part in np.unique(part_of_row):
-            scored = part_of_row == part
+        for part in np.unique(places % _PARTS):
+            scored = places % _PARTS == part
             # With a single row or group there is nothing else to learn from, so the best trial stands alone.
-            weights, calibration = (
-                np.eye(len(trials))[np.argmin([trial.loss for trial in trials])] if given is None else given,
-                Calibration(),
-            )
+            weights = np.eye(len(trials))[np.argmin([t.loss for t in trials])] if given is None else given
+            calibration = Calibration()
             if not scored.all():
+                others, known = predictions[:, ~scored], truth.take(~scored)
                 if given is None:
-                    weights = greedy_weights(predictions[:, ~scored], truth.take(~scored), metric)
-                calibration = Calibration.fit(
-                    _average(predictions, weights)[~scored], truth.take(~scored), metric
-                )
-            valid[scored] = calibration.apply(_average(predictions, weights)[scored])
+                    weights = _steady_weights(others, known, metric, places[~scored] // _PARTS % 2)
+                calibration = Calibration.fit(others[weights > 0], weights[weights > 0], known, metric)
+            valid[scored] = calibration.blend(predictions[:, scored], weights)
             decisions[scored] = calibration.decide(valid[scored])
             selections.append(weights)
         weights = np.mean(selections, axis=0)
-        weights[weights < _MIN_WEIGHT] = 0
-        weights /= weights.sum()
-        members = [(trial, float(weight)) for trial, weight in zip(trials, weights, strict=True) if weight]
-        members.sort(key=lambda member: -member[1])
+        kept = np.flatnonzero(weights >= min(_MIN_WEIGHT, weights.max()))
+        weights = weights[kept] / weights[kept].sum()
+        members = sorted(zip([trials[i] for i in kept], weights.tolist(), strict=True), key=lambda m: -m[1])
         return cls(
-            members, Calibration.fit(_average(predictions, weights), truth, metric), rows, valid, decisions
+            members, Calibration.fit(predictions[kept], weights, truth, metric), rows, valid, decisions
         )
 
     def within(self, limit: float) -> Self:
@@ -81,14 +78,9 @@ class Blend:
 
     def test_predictions(self, ledger: Ledger) -> np.ndarray:
         """What the predictor gives for the test rows: its members have each predicted them already."""
-        bags = [
-            weight
-            * np.mean(
-                [ledger.read_fit(trial, stage, index, "test")[0] for stage, index, _ in trial.fits()], 0
-            )
-            for trial, weight in self.members
-        ]
-        return self.calibration.apply(np.sum(bags, axis=0))
+        fits = list(shared_out(self.members))
+        predictions = (ledger.read_fit(trial, stage, index, "test")[0] for trial, stage, index, _ in fits)
+        return self.calibration.blend(predictions, [weight for *_, weight in fits])
 
 
 def choose_blend(
@@ -119,6 +111,7 @@ def choose_blend(
             return None
         trials, predictions = zip(*covering, strict=True)
         blend = Blend.fit(list(trials), np.stack(predictions), rows, table, metric)
+        blend = replace(blend, members=trimmed(blend.members))
         if seconds_per_row(blend.members) <= limit:
             return blend
         # It may keep a single fit of a trial, so it is scored on one fit a row, not on the mean of several.
@@ -146,5 +139,9 @@ def choose_blend(
     return bagged if bagged and search_loss(bagged) <= bar + _BAG_CREDIT * abs(bar) else unbagged
 
 
-def _average(predictions: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return sum(predictions[i] * float(weights[i]) for i in np.flatnonzero(weights))  # type: ignore[return-value]
+def _steady_weights(predictions: np.ndarray, truth: Truth, metric: Metric, half: np.ndarray) -> np.ndarray:
+    """On few rows one selection follows their noise, so each `half` of them makes its own."""
+    halves = [half == side for side in np.unique(half)] if len(half) < _FEW_ROWS else [half >= 0]
+    return np.mean(
+        [greedy_weights(predictions[:, rows], truth.take(rows), metric) for rows in halves], axis=0
+    )

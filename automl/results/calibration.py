@@ -1,6 +1,8 @@
-"""The last step of a classifier's blend: a temperature for its probabilities, and a rule for its labels."""
+"""How a blend averages its members and corrects the result, and a classifier's rule for its labels."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import partial, reduce
 from typing import Self
 
 import numpy as np
@@ -8,7 +10,9 @@ import numpy as np
 from automl.metrics.formulas import MIN_PROBABILITY
 from automl.metrics.metric import Metric, Truth
 
-_MAX_CELLS = 200_000
+_MAX_CELLS = 80_000
+_POWERS = (1.0, 0.3)
+_SLOPE_PRIOR = 300  # rows' worth of belief in a slope of 1
 _NEWTON_STEPS = 6
 _TEMPERATURE_PRIOR = 10.0  # pulls towards no change, which matters only with few rows
 _MIN_ROWS_FOR_A_RULE = 50
@@ -19,36 +23,67 @@ _MIN_ROWS_FOR_ACCURACY = 10_000  # the likeliest class is already best for it, u
 class Calibration:
     temperature: float = 1.0
     class_weights: list[float] | None = None  # the predicted class has the largest weighted probability
+    # Probabilities are averaged to this power. Below 1, a member that rules a class out is heard more.
+    power: float = 1.0
+    slope: float = 1.0  # of a regression: an average of shrunken models is too timid
+    intercept: float = 0.0
 
     @classmethod
-    def fit(cls, prediction: np.ndarray, truth: Truth, metric: Metric) -> Self:
-        if metric.reads == "values":
-            return cls()
-        if prediction.size > _MAX_CELLS:
-            size = max(_MAX_CELLS // prediction.shape[1], 1000)
-            sample = np.random.default_rng(0).permutation(len(prediction))[:size]
-            prediction, truth = prediction[sample], truth.take(sample)
-        warmed = cls(_fit_temperature(prediction, truth))
-        if not metric.guide.loss(truth, warmed.apply(prediction)) <= metric.guide.loss(truth, prediction):
-            warmed = cls()
+    def fit(cls, predictions: np.ndarray, weights: np.ndarray, truth: Truth, metric: Metric) -> Self:
+        """For the blend, with these weights, of the members' held-out `predictions`."""
+        if predictions[0].size > _MAX_CELLS:
+            size = max(_MAX_CELLS // predictions[0, 0].size, 1000)
+            sample = np.random.default_rng(0).permutation(len(truth.y))[:size]
+            predictions, truth = predictions[:, sample], truth.take(sample)
+        options = [cls()]
+        if metric.reads != "values":
+            for power in _POWERS if np.count_nonzero(weights) > 1 else _POWERS[:1]:
+                plain = cls(power=power).blend(predictions, weights)
+                options.append(cls(_fit_temperature(plain, truth), power=power))
+        elif metric.guide.name == "mse":
+            slope, intercept = _fit_line(cls().blend(predictions, weights), truth)
+            options.append(cls(slope=slope, intercept=intercept))
+        best = min(options, key=lambda option: metric.guide.loss(truth, option.blend(predictions, weights)))
         min_rows = _MIN_ROWS_FOR_ACCURACY if metric.name == "accuracy" else _MIN_ROWS_FOR_A_RULE
-        if metric.reads != "labels" or len(prediction) < min_rows:
-            return warmed
-        return cls(warmed.temperature, _fit_class_weights(warmed.apply(prediction), truth, metric))
+        if metric.reads != "labels" or len(truth.y) < min_rows:
+            return best
+        return replace(
+            best, class_weights=_fit_class_weights(best.blend(predictions, weights), truth, metric)
+        )
 
-    def apply(self, prediction: np.ndarray) -> np.ndarray:
+    def blend(self, predictions: Iterable[np.ndarray], weights: Iterable[float]) -> np.ndarray:
         """
-        >>> Calibration(temperature=0.5).apply(np.array([[0.75, 0.25]])).round(3).tolist()
+        >>> Calibration(temperature=0.5).blend([np.array([[0.75, 0.25]])], [1]).round(3).tolist()
         [[0.9, 0.1]]
         """
-        if prediction.ndim == 1:
-            return prediction
-        powered = np.maximum(prediction, MIN_PROBABILITY, dtype=np.float64) ** (1 / self.temperature)
+        pairs = zip(predictions, weights, strict=True)
+        return self.finish(reduce(np.add, (self.term(each) * weight for each, weight in pairs if weight)))
+
+    def term(self, prediction: np.ndarray) -> np.ndarray:
+        """What is averaged of a member's prediction."""
+        return prediction.astype(np.float64) ** self.power
+
+    def finish(self, average: np.ndarray) -> np.ndarray:
+        if average.ndim == 1:
+            return self.slope * average + self.intercept
+        powered = np.maximum(average, MIN_PROBABILITY**self.power) ** (1 / self.power / self.temperature)
         return powered / powered.sum(axis=1, keepdims=True)
 
     def decide(self, prediction: np.ndarray) -> np.ndarray:
         """Scores whose largest entry in each row is the predicted class."""
         return prediction if self.class_weights is None else prediction * self.class_weights
+
+
+def _fit_line(values: np.ndarray, truth: Truth) -> tuple[float, float]:
+    mean = partial(np.average, weights=truth.weight)
+    centred, errors, trust = (
+        values - mean(values),
+        truth.y - values,
+        len(values) / (len(values) + _SLOPE_PRIOR),
+    )
+    # Values that vary by rounding alone say nothing of a slope.
+    change = trust * mean(centred * errors) / (mean(centred**2) + 1e-3 * mean(errors**2) or 1)
+    return float(1 + change), float(trust * mean(errors) - change * mean(values))
 
 
 def _fit_temperature(proba: np.ndarray, truth: Truth) -> float:

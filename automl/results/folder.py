@@ -15,11 +15,12 @@ from pydantic import BaseModel, Field
 
 from automl.errors import UserError
 from automl.files import PARTIAL_SUFFIX, write_atomically
+from automl.results.identity import differences
 from automl.search.ledger import Ledger
 from automl.search.plan import Plan
 from automl.search.space import Space
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST, PREDICTOR, DATABASE, TRIALS, _LOCK = "run.json", "predictor.zip", "studies.db", "trials", ".lock"
 HELD_OUT = "held_out.safetensors"
 
@@ -86,8 +87,7 @@ class RunFolder:
         if manifest is None:
             taken = self.run_files()
             return f"already holds a {taken[0]} that is not part of a run" if taken else None
-        keys = manifest.identity.keys() | identity.keys()
-        changed = sorted(key for key in keys if manifest.identity.get(key) != identity.get(key))
+        changed = differences(manifest.identity, identity, manifest.spaces)
         return f"holds a run with different {', '.join(changed)}" if changed else None
 
     @contextmanager

@@ -17,6 +17,7 @@ from automl.results.recipe import Recipe
 from automl.search.ledger import Ledger
 
 _MAX_ROWS, _MIN_ROWS, _MAX_CELLS = 2000, 200, 400_000
+_LEAST_HEARD = 0.3  # of the blend's weight
 _BACKGROUND_ROWS, _BACKGROUND_POOL = 16, 128
 
 
@@ -41,12 +42,16 @@ class HeldOut:
                 bag.append(weight * (scored & ~taken))
                 taken |= scored
             shares += reversed(bag)
-        by_all = np.isclose(np.sum(shares, axis=0), 1)
-        if not by_all.any():
+        heard = np.sum(shares, axis=0)  # a light member may have lost the fit that held a row out
+        if not (usable := heard >= _LEAST_HEARD).any():
             return None
-        rows = table.take(sample[by_all])
+        rows = table.take(sample[usable])
         files = [member.file for member in recipe.members]
-        return cls(Rows(rows.x, rows.y, rows.weight), files, np.array(shares, np.float32)[:, by_all])
+        return cls(
+            Rows(rows.x, rows.y, rows.weight),
+            files,
+            (np.array(shares)[:, usable] / heard[usable]).astype(np.float32),
+        )
 
     def write(self, folder: Path) -> None:
         arrays = {name: array for name, array in vars(self.rows).items() if array is not None}

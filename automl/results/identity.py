@@ -3,14 +3,18 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from automl.data.dataset import Dataset
 from automl.metrics.custom import probe_scores
 from automl.metrics.metric import METRICS, Metric, Truth
+from automl.models.contract import ESTIMATOR
+from automl.search.space import Space
 from automl.settings import Settings
+
+if TYPE_CHECKING:
+    from automl.data.dataset import Dataset
 
 _SETTINGS = (
     "folds",
@@ -27,7 +31,7 @@ _SETTINGS = (
 
 
 def identity_of(
-    settings: Settings, dataset: Dataset, metric: Metric, overrides: Mapping[str, Any]
+    settings: Settings, dataset: "Dataset", metric: Metric, spaces: Mapping[str, Any]
 ) -> dict[str, Any]:
     """Keys are named as users know them, since a refusal lists those that differ.
 
@@ -50,9 +54,27 @@ def identity_of(
             metric.name,
             *(probe_scores(metric, Truth(train.y), dataset.shape.n_classes) if is_custom else ()),
         ],
-        "spaces": _digest(overrides, []),
+        "spaces": spaces,
     }
-    return json.loads(json.dumps(identity))
+    return json.loads(json.dumps(identity, default=str))
+
+
+def differences(stored: dict[str, Any], given: dict[str, Any], searched: Mapping[str, Space]) -> list[str]:
+    """The keys in which two identities differ. `searched` are the spaces of the run that has the first."""
+    if isinstance(stored["spaces"], str):  # format 1 has a digest, which covers the built-in spaces too
+        had_none = stored["spaces"] == _digest({}, [])
+        agrees = all(_has(searched[m], space) for m, space in given["spaces"].items() if m in searched)
+        stored = stored | {
+            "spaces": given["spaces"] if agrees and had_none != bool(given["spaces"]) else None
+        }
+    return sorted(key for key in stored.keys() | given.keys() if stored.get(key) != given.get(key))
+
+
+def _has(space: Space, declared: dict[str, Any]) -> bool:
+    given = Space.model_validate({key: value for key, value in declared.items() if key != ESTIMATOR})
+    if ESTIMATOR in declared:
+        return space.params | given.params == space.params
+    return given.params.keys() <= space.params.keys() and space.overridden(given) == space
 
 
 def _digest(info: Any, arrays: list[np.ndarray | None]) -> str:

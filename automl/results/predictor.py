@@ -1,14 +1,15 @@
 """What a run delivers: the schema, the blend's fitted models, and the way back to the user's labels."""
 
+import math
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
-import joblib
 import numpy as np
 import pandas as pd
 
+from automl.data.features.generate import Generated
 from automl.data.rows import Shape
 from automl.data.schema import Schema
 from automl.data.target import Target
@@ -17,9 +18,10 @@ from automl.models.learner import Learner
 from automl.packing import pack, unpack
 from automl.results.leaderboard import ENSEMBLE
 from automl.results.recipe import MEMBERS, Recipe
+from automl.search.capacity import usable_cores
 
-_BATCH_ROWS = 65_536
-_ROWS_WORTH_THREADS = 200
+_BATCH_ROWS = 8192
+_ROWS_FOR_A_THREAD = 500
 _HEAD = "predictor.safetensors"
 _BACKGROUND = "background"
 
@@ -48,23 +50,24 @@ class Predictor:
 
     def estimate_encoded(self, x: np.ndarray, shares: np.ndarray | None = None) -> np.ndarray:
         """`shares` (n_members, n_rows) replaces the members' weights; a member skips the rows of share 0."""
-        n_classes = len(self.target.classes)
+        learners, calibration = self._learners, self.recipe.calibration
+        n_classes, weights = len(self.target.classes), [member.weight for member in self.recipe.members]
         total = np.zeros((len(x), n_classes) if n_classes else len(x))
-        learners, members = self._learners, self.recipe.members
 
-        def part(place: int, batch: slice) -> tuple[slice | np.ndarray, np.ndarray | float]:
-            if shares is None:
-                return batch, members[place].weight * learners[place].predict(x[batch])
-            rows = batch.start + np.flatnonzero(shares[place, batch])
-            return rows, (learners[place].predict(x[rows]).T * shares[place, rows]).T if len(rows) else 0.0
+        def add_up(batch: slice) -> None:
+            rows, generated = x[batch], Generated()
+            for place, learner in enumerate(learners):
+                if shares is None:
+                    total[batch] += weights[place] * calibration.term(learner.predict(rows, generated))
+                elif len(heard := np.flatnonzero(share := shares[place, batch])):
+                    total[batch][heard] += (calibration.term(learner.predict(rows[heard])).T * share[heard]).T
 
-        with ThreadPoolExecutor(joblib.cpu_count() if len(x) >= _ROWS_WORTH_THREADS else 1) as threads:
-            apply = threads.map if len(x) >= _ROWS_WORTH_THREADS else map
-            for start in range(0, len(x), _BATCH_ROWS):
-                batches = [slice(start, start + _BATCH_ROWS)] * len(members)
-                for rows, addend in apply(part, range(len(members)), batches):
-                    total[rows] += addend
-        return self.recipe.calibration.apply(total)
+        n_threads = min(usable_cores(), len(x) // _ROWS_FOR_A_THREAD) if len(x) > _ROWS_FOR_A_THREAD else 1
+        size = min(_BATCH_ROWS, math.ceil(len(x) / n_threads)) or 1
+        batches = [slice(start, start + size) for start in range(0, len(x), size)]
+        with ThreadPoolExecutor(n_threads) as threads:
+            list((threads.map if n_threads > 1 else map)(add_up, batches))
+        return calibration.finish(total)
 
     def codes(self, proba: np.ndarray) -> np.ndarray:
         """The predicted classes' places in `target.classes`."""

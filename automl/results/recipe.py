@@ -8,6 +8,7 @@ import numpy as np
 
 from automl.results.calibration import Calibration
 from automl.results.conformal import Conformal
+from automl.results.speed_limit import shared_out
 from automl.search.ledger import Ledger, Trial
 from automl.search.selection import held_out_predictions
 
@@ -72,17 +73,15 @@ def out_of_fold_predictions(ledger: Ledger, trial: Trial) -> tuple[np.ndarray, n
 
 
 def read_members(ledger: Ledger, trials: Sequence[tuple[Trial, float]]) -> list[Member]:
-    """A trial's fits share its weight equally."""
     return [
         Member(
             *trial.key,
             f"{stage}-{index}",
-            weight / (len(trial.folds) + len(trial.seeds)),
-            fit.seconds_per_row,
+            weight,
+            (trial.folds if stage == "fold" else trial.seeds)[index].seconds_per_row,
             ledger.read_fit(trial, stage, index, "learner")[0].tobytes(),
         )
-        for trial, weight in trials
-        for stage, index, fit in trial.fits()
+        for trial, stage, index, weight in shared_out(trials)
     ]
 
 

@@ -42,9 +42,16 @@ class Result:
         return result.with_singles(ledger, singles)
 
     def with_singles(self, ledger: Ledger, models: Collection[str] | None = None) -> Self:
-        """Add each model's best config from the trials, where a run folder keeps it out of the archive."""
+        """Add each model's best config from the trials, where a run folder keeps it out of the archive.
+
+        On a large table that is its best fit on more rows than the finals had.
+        """
         singles = {
-            row.model: Recipe.of_trial(ledger, ledger.of(row.model)[row.trial], self.evidence.train.y)
+            row.model: Recipe.of_trial(
+                ledger,
+                (ledger.grown(row.model) or [ledger.of(row.model)[row.trial]])[0],
+                self.evidence.train.y,
+            )
             for row in self.summary.leaderboard
             if self.evidence and row.trial is not None and row.trial < len(ledger.of(row.model))
             if models is None or row.model in models

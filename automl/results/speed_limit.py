@@ -1,15 +1,33 @@
-"""Fitting a blend into a limit on its prediction time, by the costs that its fits recorded."""
+"""Making a blend quick: always by its lightest fits, and under a limit by the costs that they recorded."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from automl.metrics.metric import Metric, Truth
-from automl.search.ledger import Fit, Stage, Trial
+from automl.search.ledger import Fit, Trial
+from automl.search.plan import Stage
 from automl.search.selection import greedy_weights
 
 Members = list[tuple[Trial, float]]
 MS_PER_1000_ROWS = 1e6  # times seconds per row
+_FITS_IN_A_BLEND = 24  # at most, and one more for each trial: lighter fits barely move the average
+
+
+def shared_out(members: Sequence[tuple[Trial, float]]) -> Iterator[tuple[Trial, Stage, int, float]]:
+    """Each fit of the members, with an equal share of its trial's weight."""
+    for trial, weight in members:
+        fits = list(trial.fits())
+        yield from ((trial, stage, index, weight / len(fits)) for stage, index, _ in fits)
+
+
+def trimmed(members: Members) -> Members:
+    """A member keeps as many of its fits as its weight deserves."""
+    return [
+        (_with_only(trial, _in_order_of_keeping(trial)[: math.ceil(weight * _FITS_IN_A_BLEND)]), weight)
+        for trial, weight in members
+    ]
 
 
 def seconds_per_row(members: Members) -> float:

@@ -37,8 +37,16 @@ class Budget:
         return self.seeds or DEFAULT_SEEDS
 
     @property
+    def seconds(self) -> float:
+        return self.ends - self.started
+
+    @property
     def core_seconds(self) -> float:
-        return self.workers * (self.ends - self.started)
+        return self.workers * self.seconds
+
+    @property
+    def share_spent(self) -> float:
+        return 1 - self.seconds_left / self.seconds
 
     @property
     def seconds_left(self) -> float:
@@ -65,7 +73,7 @@ class Budget:
 
 
 def typical_fit_seconds(trials: Iterable[Trial]) -> float | None:
-    seconds = [trial.fit_seconds for trial in trials if trial.folds]
+    seconds = [trial.fit_seconds for trial in trials if trial.folds and not trial.rows]
     return median(seconds) if seconds else None
 
 

@@ -3,27 +3,12 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 from automl.search.budget import Budget, seconds_spent, typical_fit_seconds
 from automl.search.ledger import Ledger, Trial
+from automl.search.strategy import Offer
 
 _FULL_TRIALS = 3  # that a model's share should pay for, however costly its configs
-
-
-class Strategy(Protocol):
-    def offers(self, free: float) -> Iterator[tuple[str, float]]:
-        """Models that should get a new trial, the most deserving first, each with seconds for one fit.
-
-        `free` is the core time left after the trials under way.
-        """
-
-    def finals(self, free: float) -> Iterator[tuple[Trial, int]]:
-        """The seeds still to run, the most urgent first."""
-
-
-def leaders(ledger: Ledger, model: str, count: int) -> list[Trial]:
-    return [trial for trial in ledger.ranked(model) if not trial.finals_error][:count]
 
 
 @dataclass(frozen=True)
@@ -32,34 +17,34 @@ class Comparison:
     ledger: Ledger
     budget: Budget
 
-    def offers(self, free: float) -> Iterator[tuple[str, float]]:
+    def offers(self, free: float) -> Iterator[Offer]:
         budget, ledger = self.budget, self.ledger
         if budget.unlimited:  # the clock must not steer such a run
-            yield from ((model, math.inf) for model in sorted(self.models, key=lambda m: len(ledger.of(m))))
+            yield from (Offer(m, math.inf) for m in sorted(self.models, key=lambda m: len(ledger.of(m))))
             return
         planned_trials = min(budget.trials or _FULL_TRIALS, _FULL_TRIALS)
         fits = budget.fits_per_finalist * budget.finalists + (planned_trials - 1) * budget.plan.search_folds
-        usual = 0.8 * budget.core_seconds / len(self.models) / fits
+        usual = min(0.8 * budget.core_seconds / len(self.models) / fits, budget.seconds / 4)
         owed = {model: self._owed(model, usual) for model in self.models}
         # The last seeds cannot be split between workers.
         free -= budget.workers * max(owed.values()) / budget.n_seeds / budget.finalists
         for model in sorted(self.models, key=lambda model: self._load(model, usual) + owed[model]):
             typical = typical_fit_seconds(ledger.of(model))
             if not ledger.counted(model):
-                yield model, usual
+                yield Offer(model, usual)
             elif not budget.has_stalled(ledger.counted(model)):
                 spare = free - sum(owed.values())
                 if_it_wins = (spare + owed[model] / budget.finalists) / budget.fits_per_finalist
                 allowance = min(usual, if_it_wins, spare / budget.plan.search_folds)
                 if allowance >= 0.7 * min(usual, typical or usual):
-                    yield model, allowance
+                    yield Offer(model, allowance)
 
     def finals(self, free: float) -> Iterator[tuple[Trial, int]]:
         settled = [m for m in self.models if all(trial.state != "running" for trial in self.ledger.of(m))]
         finalists = [
             (place, trial)
             for model in settled
-            for place, trial in enumerate(leaders(self.ledger, model, self.budget.finalists))
+            for place, trial in enumerate(self.ledger.leaders([model], self.budget.finalists))
         ]
         finalists.sort(key=lambda entry: (entry[0], entry[1].loss))
         jobs = [(trial, seed) for _, trial in finalists for seed in self.budget.missing_seeds(trial)]
@@ -68,7 +53,7 @@ class Comparison:
 
     def _owed(self, model: str, usual: float) -> float:
         """The time to keep back for the model's finals."""
-        if best := leaders(self.ledger, model, self.budget.finalists):
+        if best := self.ledger.leaders([model], self.budget.finalists):
             return self.budget.finals_cost(best)
         under_way = any(trial.state == "running" for trial in self.ledger.of(model))
         return usual * self.budget.n_seeds if under_way else 0.0

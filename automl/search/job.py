@@ -15,7 +15,7 @@ from automl.models.contract import Params
 from automl.models.learner import Learner, Lesson
 from automl.models.registry import model_class
 from automl.models.watch import CHECKPOINTS, Judge, OutOfTimeError, PrunedError, TooSlowError
-from automl.search.plan import Plan
+from automl.search.plan import Plan, Stage
 
 if TYPE_CHECKING:  # a worker needs neither pandas nor pydantic
     from automl.data.dataset import Dataset
@@ -29,13 +29,14 @@ _TIMED_ROWS = 500
 class Job:
     model: str
     trial: int
-    stage: Literal["fold", "seed"]  # a fold of the search, or a seed of the finals
+    stage: Stage
     index: int
     params: Params
     stops_early: bool = False  # only then does the fit see the validation rows
     prune_above: tuple[float, ...] = (math.inf,) * CHECKPOINTS
     allowance: float = math.inf  # seconds; a longer config is shortened beforehand
     seconds_left: float = math.inf
+    rows: int | None = None  # to learn from, in place of the plan's: a fit too costly to lose to the clock
     all_rows: bool = False  # a refit: it learns from every row, so none is left to score it
 
 
@@ -74,6 +75,7 @@ class Workload:
     metric: Metric
     seed: int
     device: str
+    threads: int = 1  # for each fit
     _caches: dict[tuple[str, int], dict[Any, Any]] = field(default_factory=dict)
 
     @classmethod
@@ -90,6 +92,16 @@ class Workload:
             settings.device,
         )
 
+    @property
+    def table_bytes(self) -> int:
+        return self.rows.x.nbytes + (0 if self.test_x is None else self.test_x.nbytes) + 48 * len(self.rows)
+
+    @property
+    def fit_bytes(self) -> int:
+        """Of the largest fit: a few copies of its rows, and each row's gradients and scores."""
+        n_rows = len(self.rows) if self.plan.grows else self.plan.final_rows or len(self.rows)
+        return n_rows * (3 * self.rows.x[0].nbytes + 40 + 24 * self.shape.n_outputs)
+
     def __getstate__(self) -> dict[str, Any]:
         """A cluster's workers copy it from each other, and the caches hold the libraries' own pointers."""
         return vars(self) | {"_caches": {}}
@@ -99,7 +111,7 @@ class Workload:
         curve: list[float] = []
         started = time.monotonic()
         try:
-            model_class(job.model)
+            model_class(job.model).warm_up()
             started = time.monotonic()  # a library's first import is no cost of the config
             return self._fit(job, deadline, curve)
         except PrunedError:
@@ -120,6 +132,7 @@ class Workload:
         judge = Judge(
             partial(self.metric.guide.loss, truth), partial(self.metric.loss, truth), job.prune_above
         )
+        safe = 0.7 * (deadline - started)  # seconds: a fit that the deadline overtakes is lost
         lesson = Lesson(
             rows=self.rows.take(split.train),
             shape=self.shape,
@@ -128,10 +141,10 @@ class Workload:
             judge=judge if job.stops_early else None,
             log_target=self.metric.name == "rmsle",
             device=self.device,
-            allowance=min(job.allowance, (deadline - started) * 0.7)
-            if job.allowance < math.inf
-            else math.inf,
+            threads=self.threads,
+            allowance=job.allowance if job.rows or math.isinf(job.allowance) else min(job.allowance, safe),
             deadline=deadline,
+            ends_in_time=job.rows is not None,
             cache=self._cache(job, split),
             curve=curve,
         )
@@ -163,7 +176,7 @@ class Workload:
         if job.all_rows:  # a few of its own rows show that it predicts numbers, and how quickly
             every_row = np.arange(len(self.rows))
             return Split(every_row, every_row[:_TIMED_ROWS])
-        return self.plan.split(self.splitter, job.stage, job.index)
+        return self.plan.split(self.splitter, job.stage, job.index, job.rows)
 
     def _predict(self, learner: Learner, x: np.ndarray) -> tuple[np.ndarray, float]:
         """The prediction, and the seconds that it took for each row."""
@@ -179,6 +192,8 @@ class Workload:
 
     def _cache(self, job: Job, split: Split) -> dict[Any, Any]:
         """This split's cache; those of the splits least recently used make room for it."""
+        if self.plan.grows:  # a fit's seconds must show all that it would cost on more rows
+            return {}
         key = ("all rows", 0) if job.all_rows else (job.stage, job.index)
         self._caches[key] = self._caches.pop(key, {})
         room = _CACHED_CELLS // (len(split.train) * (self.rows.x.shape[1] + 50))

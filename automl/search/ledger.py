@@ -1,12 +1,13 @@
 """The record of every trial and fit, in the run folder. It is the truth; the Optuna studies mirror it."""
 
+import math
 import shutil
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from pathlib import Path
 from statistics import fmean
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -16,11 +17,10 @@ from automl.errors import UserError
 from automl.files import write_atomically
 from automl.models.contract import Params
 from automl.packing import pack
+from automl.search.plan import Stage
 
 if TYPE_CHECKING:
     from automl.search.job import Job, Outcome
-
-Stage = Literal["fold", "seed"]
 
 
 class Fit(BaseModel):
@@ -39,6 +39,9 @@ class Trial(BaseModel):
     number: int
     params: Params
     portfolio_entry: int | None = None
+    # A config that proved itself is tried again on more rows: how many, and the number of its first trial.
+    rows: int | None = None
+    origin: int | None = None
     shortened_to: float | None = None  # the allowance in seconds, if it cut the fit short
     # An interrupted trial was cut off by the clock, a signal or a kill, and says nothing of its config.
     state: Literal["running", "complete", "pruned", "failed", "interrupted"] = "running"
@@ -50,9 +53,22 @@ class Trial(BaseModel):
     seconds: float = 0.0  # in the search
     started: datetime = Field(default_factory=datetime.now)
 
+    def __eq__(self, other: object) -> bool:
+        """Searching a list for a trial is common, and most differ in their keys."""
+        return isinstance(other, Trial) and self.key == other.key and super().__eq__(other)
+
     @property
     def key(self) -> tuple[str, int]:
         return self.model, self.number
+
+    @property
+    def first_key(self) -> tuple[str, int]:
+        """That of the trial in which its config was first tried."""
+        return self.model, self.number if self.origin is None else self.origin
+
+    @property
+    def is_prunable(self) -> bool:
+        return self.portfolio_entry is None and not self.rows
 
     @property
     def running_means(self) -> list[float]:
@@ -64,11 +80,12 @@ class Trial(BaseModel):
 
     @property
     def loss(self) -> float:
-        return fmean(self.folds[fold].loss for fold in sorted(self.folds))
+        return math.fsum([fit.loss for fit in self.folds.values()]) / len(self.folds)
 
     @property
     def fit_seconds(self) -> float:
-        return fmean(fit.seconds for fit in (self.seeds or self.folds).values())
+        fits = self.seeds or self.folds
+        return sum([fit.seconds for fit in fits.values()]) / len(fits)
 
     @property
     def final_params(self) -> Params:
@@ -107,12 +124,20 @@ class Ledger:
         return [trial for trial in self.of(model) if trial.state != "interrupted"]
 
     def ranked(self, model: str | None = None) -> list[Trial]:
-        """The trials that finished all their folds, best first. No other is ever ranked or blended."""
-        trials = self if model is None else self.of(model)
-        return sorted((trial for trial in trials if trial.state == "complete"), key=lambda trial: trial.loss)
+        """The trials that finished all their folds on the search's rows, best first."""
+        return [trial for trial in self._complete(model) if not trial.rows]
 
-    def add(self, model: str, params: Params, portfolio_entry: int | None) -> Trial:
-        trial = Trial(model=model, number=len(self.of(model)), params=params, portfolio_entry=portfolio_entry)
+    def grown(self, model: str | None = None) -> list[Trial]:
+        """Those that finished on more rows, best first. They join the blend, but are compared with none."""
+        return [trial for trial in self._complete(model) if trial.rows]
+
+    def leaders(self, models: Iterable[str], count: int) -> list[Trial]:
+        """Each model's `count` finalists, best first."""
+        each = ([trial for trial in self.ranked(model) if not trial.finals_error][:count] for model in models)
+        return sorted((trial for trials in each for trial in trials), key=lambda trial: trial.loss)
+
+    def add(self, model: str, params: Params, **details: Any) -> Trial:
+        trial = Trial(model=model, number=len(self.of(model)), params=params, **details)
         self._trial_folder(trial).mkdir(parents=True, exist_ok=True)
         self.save(trial)
         self._by_model[model].append(trial)
@@ -141,6 +166,10 @@ class Ledger:
                 return [file.get_tensor(name) for name in names]
         except (FileNotFoundError, SafetensorError):
             raise _damaged(path) from None
+
+    def _complete(self, model: str | None) -> list[Trial]:
+        trials = self if model is None else self.of(model)
+        return sorted((trial for trial in trials if trial.state == "complete"), key=lambda trial: trial.loss)
 
     def _trial_folder(self, trial: Trial) -> Path:
         return self._folder / trial.model / str(trial.number)

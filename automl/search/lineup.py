@@ -3,13 +3,20 @@
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from automl.data.features import FEATURE_PARAMS
+from automl.data.rows import Shape
 from automl.errors import UserError
-from automl.models.registry import MODELS, OPENING, check_model_name
+from automl.models.registry import AUTOMATIC, MODELS, check_model_name
 from automl.search.space import Parameter, Space
-from automl.search.space_files import built_in_space, overridden_spaces, pinned_spaces
+from automl.search.space_files import (
+    built_in_space,
+    declared_spaces,
+    learnt_portfolio,
+    overridden_spaces,
+    pinned_spaces,
+)
 from automl.settings import Settings
 
 _DEFAULT_SECONDS = 300
@@ -19,7 +26,7 @@ _DEFAULT_SECONDS_PER_MODEL = 60
 @dataclass(frozen=True)
 class Lineup:
     spaces: dict[str, Space]  # by model, in the order of trying
-    overrides: dict[str, Space]  # the part of them that the user gave
+    declared: dict[str, Any]  # what the user said of them
     automatic: bool
     seconds: float  # infinite without a limit
 
@@ -27,7 +34,8 @@ class Lineup:
     def of(cls, settings: Settings) -> Self:
         if settings.device == "cuda" and settings.cluster is None:
             _check_cuda()
-        overrides = overridden_spaces(Path(settings.spaces).expanduser()) if settings.spaces else {}
+        path = Path(settings.spaces).expanduser() if settings.spaces else None
+        declared, overrides = (declared_spaces(path), overridden_spaces(path)) if path else ({}, {})
         pinned = pinned_spaces(settings.configs or {})
         models = _model_names(settings, [name for name in overrides | pinned if name not in MODELS])
         searched = {
@@ -35,13 +43,19 @@ class Lineup:
         }
         if settings.features == "none":
             searched = {model: _without_features(space) for model, space in searched.items()}
-        automatic = tuple(settings.models) == ("auto",) and not pinned
+        if automatic := tuple(settings.models) == ("auto",) and not pinned:
+            learnt = learnt_portfolio()
+            for model in (model for model in searched if "portfolio" not in declared.get(model, {})):
+                first = [config for owner, config in learnt if owner == model]
+                searched[model] = searched[model].model_copy(
+                    update={"portfolio": first + searched[model].portfolio}
+                )
         default = (
             _DEFAULT_SECONDS if automatic else max(_DEFAULT_SECONDS, _DEFAULT_SECONDS_PER_MODEL * len(models))
         )
         return cls(
             spaces={model: (searched | pinned)[model] for model in models},
-            overrides=overrides,
+            declared=declared,
             automatic=automatic,
             seconds=settings.seconds or (math.inf if settings.trials or pinned else default),
         )
@@ -49,6 +63,15 @@ class Lineup:
     @property
     def models(self) -> list[str]:
         return list(self.spaces)
+
+    def opening(self, n_rows: int, shape: Shape) -> list[str]:
+        """A model for each of an automatic run's first trials. A repeat takes its next portfolio entry."""
+        learnt = [
+            model
+            for model, config in learnt_portfolio()
+            if model in self.spaces and config.suits(n_rows, shape)
+        ]
+        return learnt + [model for model in self.spaces if model not in learnt]
 
     @property
     def seconds_each(self) -> float:
@@ -72,7 +95,7 @@ def _model_names(settings: Settings, own: list[str]) -> list[str]:
             "--models is empty. Give auto, all, or names with commas; `automl models` lists them."
         )
     if names in (("auto",), ("all",)):
-        return list(settings.configs or dict.fromkeys([*(OPENING if names == ("auto",) else MODELS), *own]))
+        return list(settings.configs or dict.fromkeys([*(AUTOMATIC if names == ("auto",) else MODELS), *own]))
     for name in names:
         if name not in own:
             check_model_name(name)

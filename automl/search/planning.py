@@ -1,7 +1,7 @@
-"""Choosing the folds, and how much of them a trial gets, from the size of the table and the time."""
+"""Choosing the folds, and how much of them a fit gets, from the size of the table and the time."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,54 +9,104 @@ from automl.data.rows import Rows, Shape
 from automl.data.split import Splitter
 from automl.errors import UserError
 from automl.metrics.metric import Metric, Truth
+from automl.search.budget import DEFAULT_SEEDS
 from automl.search.plan import Plan
 
 _USUAL_FOLDS = 5
 _SECONDS_PER_CELL = 2e-6  # of a typical boosted fit on one core
 _FITS_FOR_A_BAG = 7
 _FITS_FOR_ALL_FOLDS, _FITS_FOR_ALL_SMALL_FOLDS = 500, 60
-_SMALL_ROWS = 8000
+_SMALL_ROWS, _LARGE_ROWS = 8000, 60_000
+_FITS_FOR_ALL_LARGE_ROWS = 14
 _SLOW_FIT_SECONDS = 60
-_MIN_SEARCH_ROWS = 20_000
+_SHORTENING = 4  # how many times quicker a fit is made before it is given fewer rows
+_FEWEST_ROWS, _FEWEST_PROBING_ROWS = 20_000, 10_000
+_FEWEST_OF_OTHER_CLASSES = 300  # than the commonest, in a subsample
+_MOST_VALID_ROWS, _FEWEST_TEST_ROWS = 100_000, 100_000
 
 
 @dataclass(frozen=True)
 class Request:
     """What the user's settings leave open or demand."""
 
-    core_seconds: float  # for each model of a comparison, or for all of an automatic run; may be infinite
-    folds: int | None
-    seeds: int
+    seconds: float  # for each model of a comparison, or for all of an automatic run; may be infinite
+    workers: int
+    automatic: bool
+    folds: int | None = None
+    seeds: int | None = None
+    trials: int | None = None
     search_rows: int | None = None
 
 
-def choose_plan(rows: Rows, shape: Shape, splitter: Splitter, metric: Metric, request: Request) -> Plan:
-    fit_seconds = _SECONDS_PER_CELL * len(rows) * (len(shape.cardinalities) + 5) * shape.n_outputs**0.7
-    if math.isinf(request.core_seconds):
-        fits = math.inf if fit_seconds < _SLOW_FIT_SECONDS else 1.0
-    else:
-        fits = request.core_seconds / fit_seconds
-    # One fold of a small table is too noisy a judge, so there all of them are worth a tighter budget.
-    enough_fits = _FITS_FOR_ALL_SMALL_FOLDS if len(rows) < _SMALL_ROWS else _FITS_FOR_ALL_FOLDS
-    searches_all_folds = fits >= enough_fits and not request.search_rows
-    affordable_rows = max(_MIN_SEARCH_ROWS, int(len(rows) * fits * 2.5)) if fits * 2.5 < 1 else None
-    search_rows = request.search_rows or affordable_rows
+def probing_seconds(run_seconds: float) -> float:
+    """For a trial on the first subsample: a longer run gets both more of these trials and larger ones."""
+    return 0.23 * math.sqrt(run_seconds)
 
-    if folds := request.folds or splitter.fixed_folds:
-        options = [folds]
+
+def choose_plan(rows: Rows, shape: Shape, splitter: Splitter, metric: Metric, request: Request) -> Plan:
+    row_seconds = _SECONDS_PER_CELL * (len(shape.cardinalities) + 5) * shape.n_outputs**0.7
+    fits = request.seconds * request.workers / (row_seconds * len(rows))
+    if math.isinf(request.seconds) and row_seconds * len(rows) >= _SLOW_FIT_SECONDS:
+        options = _fold_options(1, len(rows), splitter, request)
     else:
-        most = _USUAL_FOLDS if fits >= _FITS_FOR_A_BAG else 1
-        if not searches_all_folds and request.seeds >= 3:
-            most = min(most, request.seeds)  # the finals are the only bag, so they must fill a shuffle
-        options = list(range(min(most, splitter.max_folds), 0, -1))
-    for folds in options:
-        plan = Plan(folds, folds if searches_all_folds else 1, search_rows)
-        if _is_scorable(plan, rows, shape, splitter, metric, request.seeds):
+        options = _fold_options(fits, len(rows), splitter, request)
+    if request.search_rows:
+        options = [replace(plan, search_folds=1, search_rows=request.search_rows) for plan in options]
+    elif _deserves_growing(fits, rows, shape, splitter, request):
+        probed = max(probing_seconds(request.seconds) / row_seconds, _FEWEST_PROBING_ROWS)
+        options = [_on_subsample(Plan(1, 1, grows=True), probed, rows, shape)]
+    else:
+        needed = 1.6 if request.automatic and not request.seeds else 1 + (request.seeds or DEFAULT_SEEDS)
+        affordable = max(len(rows) * fits * _SHORTENING / needed, _FEWEST_ROWS)
+        options = [_on_subsample(plan, affordable, rows, shape) for plan in options]
+
+    for plan in options:
+        if _is_scorable(plan, rows, shape, splitter, metric, request.seeds or DEFAULT_SEEDS):
             return plan
     raise UserError(
-        f"{metric.name} is undefined on some validation rows with {options[-1]} fold(s): they lack a "
+        f"{metric.name} is undefined on some validation rows with {options[-1].folds} fold(s): they lack a "
         "class or a spread of values. Choose another --metric, or fewer --folds."
     )
+
+
+def _fold_options(fits: float, n_rows: int, splitter: Splitter, request: Request) -> list[Plan]:
+    """The best first. A later one serves if the metric is undefined on a fold of the earlier."""
+    # One fold of a small table is too noisy a judge, so there all of them are worth a tighter budget.
+    enough_fits = _FITS_FOR_ALL_SMALL_FOLDS if n_rows < _SMALL_ROWS else _FITS_FOR_ALL_FOLDS
+    searches_all = fits >= enough_fits and not request.search_rows
+    most = _USUAL_FOLDS if fits >= _FITS_FOR_A_BAG else 1
+    if not searches_all and request.seeds and request.seeds >= 3:
+        most = min(most, request.seeds)  # the finals are the only bag, so they must fill a shuffle
+    given = request.folds or splitter.fixed_folds
+    counts = [given] if given else range(min(most, splitter.max_folds), 0, -1)
+    return [Plan(folds, folds if searches_all else 1) for folds in counts]
+
+
+def _deserves_growing(fits: float, rows: Rows, shape: Shape, splitter: Splitter, request: Request) -> bool:
+    is_left_to_us = request.automatic and not (request.trials or request.seeds or splitter.fixed_folds)
+    is_large = len(rows) >= max(_LARGE_ROWS, 10 * _rows_for_rare_classes(rows, shape))
+    return is_left_to_us and request.folds in (None, 1) and is_large and fits < _FITS_FOR_ALL_LARGE_ROWS
+
+
+def _on_subsample(plan: Plan, n_rows: float, rows: Rows, shape: Shape) -> Plan:
+    """With no more than `n_rows` for a fit, and no more rows to predict than such a fit can afford."""
+    fewest = _rows_for_rare_classes(rows, shape)
+    if (n_rows := max(n_rows, fewest)) >= len(rows):
+        return plan
+    size = int(round(n_rows, -3))
+    return replace(
+        plan,
+        search_rows=size,
+        final_rows=size,
+        valid_rows=max(min(size // 2, _MOST_VALID_ROWS), _FEWEST_PROBING_ROWS, fewest),
+        test_rows=max(size, _FEWEST_TEST_ROWS, fewest),
+    )
+
+
+def _rows_for_rare_classes(rows: Rows, shape: Shape) -> int:
+    if not shape.n_classes:
+        return 0
+    return int(_FEWEST_OF_OTHER_CLASSES * len(rows) / (len(rows) - np.bincount(rows.y).max()))
 
 
 def _is_scorable(
@@ -65,9 +115,8 @@ def _is_scorable(
     if metric.name in ("log_loss", "rmse", "mse", "mae", "accuracy", "balanced_accuracy"):
         return True
     truth = Truth(rows.y, rows.weight)
-    splits = [plan.split(splitter, "fold", fold) for fold in range(plan.search_folds)]
-    for split in splits + [plan.split(splitter, "seed", seed) for seed in range(seeds)]:
-        valid = truth.take(split.valid)
+    held_out = [plan.valid(splitter, "fold", fold) for fold in range(plan.search_folds)]
+    for valid in map(truth.take, held_out + [plan.valid(splitter, "seed", seed) for seed in range(seeds)]):
         nearly_right = np.eye(shape.n_classes)[valid.y] + 0.1 if shape.n_classes else valid.y
         if np.isnan(metric.score(valid, nearly_right)):
             return False

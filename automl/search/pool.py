@@ -8,19 +8,21 @@ import atexit
 import os
 import pickle
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any, Self
 
-import cloudpickle
-
 from automl.models.registry import MODELS
+from automl.search.capacity import affordable_workers, usable_cores
+from automl.search.parcel import Parcel
 
 if TYPE_CHECKING:
     from automl.search.job import Job, Outcome, Workload
@@ -37,15 +39,19 @@ class _Worker:
         self.models: set[str] = set()  # whose libraries it has imported
         self.results: SimpleQueue[tuple[_Worker, Outcome | None]] = SimpleQueue()
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        inherited = {name: value for name, value in os.environ.items() if name != "PGPASSWORD"}
         package_root = str(Path(__file__).parents[2])
+        self._files, its_end = socket.socketpair()  # only a socket can pass an open file
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "automl.search.worker"],
+            [sys.executable, "-P", "-m", "automl.search.worker", str(its_end.fileno())],
+            pass_fds=[its_end.fileno()],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
-            env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join([*sys.path, package_root])},
+            env=inherited | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join([*sys.path, package_root])},
             start_new_session=True,  # Ctrl-C is for the coordinator to act on
         )
+        its_end.close()
         threading.Thread(target=self._listen, daemon=True).start()
 
     def send(self, verb: str, blob: bytes) -> None:
@@ -53,6 +59,11 @@ class _Worker:
         with suppress(BrokenPipeError):  # `_listen` reports the death
             pickle.dump((verb, blob), self.process.stdin)
             self.process.stdin.flush()
+
+    def load(self, workload: Parcel) -> None:
+        with suppress(ConnectionError):
+            workload.hand_over(self._files)
+        self.send("workload", pickle.dumps(workload.label))
 
     def cause_of_death(self) -> str:
         code = self.process.wait()
@@ -66,7 +77,7 @@ class _Worker:
     def kill(self) -> None:
         self.process.kill()
         self.process.wait()
-        for stream in (self.process.stdin, self._log):
+        for stream in (self.process.stdin, self._log, self._files):
             with suppress(BrokenPipeError):
                 stream and stream.close()
 
@@ -121,14 +132,16 @@ if hasattr(os, "register_at_fork"):
 class Pool:
     """Runs jobs on `size` workers. They start importing `first_models` at once, while the table is read."""
 
-    def __init__(self, size: int, first_models: Sequence[str]) -> None:
-        self.size = size
+    def __init__(self, size: int | None, first_models: Sequence[str]) -> None:
+        """Without a `size`, it suits the cores and the memory."""
+        self.size, self._is_sized = size or affordable_workers(), size is not None
+        self._workload: Parcel | None = None
         # A user's estimator may be a booster's scikit-learn wrapper, which workers otherwise do without.
         self._modules = ("pandas", "sklearn") if set(first_models) - MODELS.keys() else ()
         if self._modules:
             _spares.dismiss_all()
         self._results: SimpleQueue[tuple[_Worker, Outcome | None]] = SimpleQueue()
-        self._workers = [self._hire() for _ in range(size)]
+        self._workers = [self._hire() for _ in range(self.size)]
         for position, worker in enumerate(self._workers):
             model = first_models[position % len(first_models)]
             worker.send("import", pickle.dumps(model))
@@ -141,12 +154,18 @@ class Pool:
         self.stop_jobs()
         for worker in self._workers:
             _spares.keep(worker) if error is None else worker.kill()
+        if self._workload:
+            self._workload.close()
 
     def load(self, workload: "Workload") -> None:
-        self._workload = workload
-        blob = cloudpickle.dumps(workload)
+        if not self._is_sized:  # where the memory carries few workers, their threads keep the cores busy
+            self.size = min(self.size, affordable_workers(workload.table_bytes, workload.fit_bytes))
+            workload = replace(workload, threads=usable_cores() // self.size)
+            while len(self._workers) > self.size:
+                self._workers.pop().kill()
+        self._workload = Parcel(workload)
         for worker in self._workers:
-            worker.send("workload", blob)
+            worker.load(self._workload)
 
     @property
     def running(self) -> list["Job"]:
@@ -156,7 +175,8 @@ class Pool:
         idle = [worker for worker in self._workers if not worker.job]
         if not idle:  # one was lost
             idle = [self._hire()]
-            idle[0].send("workload", cloudpickle.dumps(self._workload))
+            assert self._workload
+            idle[0].load(self._workload)
             self._workers += idle
         worker = max(idle, key=lambda worker: job.model in worker.models)
         worker.job = job

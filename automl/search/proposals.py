@@ -44,6 +44,7 @@ class Proposer:
         self._seed = [seed, zlib.crc32(model.encode())]
         self._study = optuna.create_study()
         self._told: set[int] = set()
+        self._under_way: dict[int, Params] = {}  # by number in the study; TPE keeps away from them
 
     def propose(self, trials: list[Trial], allowance: float, skip: set[int]) -> Proposal | None:
         """A config that is not among `trials`, or None if the space has no more."""
@@ -59,12 +60,20 @@ class Proposer:
                 seed=seed, n_startup_trials=_RANDOM_START, group=True
             )
         tried = [trial.params for trial in trials if trial.state != "interrupted"] + self._portfolio
-        draws = (self._draw() for _ in range(_DRAWS))
-        return next((Proposal(params) for params in draws if params not in tried), None)
+        for _ in range(_DRAWS):
+            asked = self._study.ask()
+            if (params := self._draw(asked)) not in tried:
+                self._under_way[asked.number] = params
+                return Proposal(params)
+            self._study.tell(asked, state=TrialState.FAIL)
+        return None
 
-    def _draw(self) -> Params:
-        asked = self._study.ask()
+    def grown(self, trial: Trial, growth: float) -> Params:
+        """The trial's config, as long as before the clock shortened it, for `growth` times its rows."""
+        entry = trial.portfolio_entry
+        return self._space.grown(trial.params if entry is None else self._portfolio[entry], growth)
 
+    def _draw(self, asked: optuna.Trial) -> Params:
         def choose(name: str, parameter: Parameter) -> Value:
             match distribution(parameter):
                 case IntDistribution(low=low, high=high, log=log):
@@ -73,13 +82,16 @@ class Proposer:
                     return asked.suggest_float(name, start, stop, log=log)
             return asked.suggest_categorical(name, parameter.choices or [])
 
-        params = self._space.build(choose)
-        self._study.tell(asked, state=TrialState.FAIL)  # `_catch_up` adds the trial as it was really fitted
-        return params
+        return self._space.build(choose)
 
     def _catch_up(self, trials: list[Trial]) -> None:
+        """An ended draw gives way to the trial as it was really fitted. A failure counts as pruned."""
+        running = [trial.params for trial in trials if trial.state == "running"]
+        for number in [number for number, params in self._under_way.items() if params not in running]:
+            del self._under_way[number]
+            self._study.tell(number, state=TrialState.FAIL)
         for trial in trials:
-            if trial.state in ("complete", "pruned") and trial.number not in self._told:
+            if trial.state in ("complete", "pruned", "failed") and trial.number not in self._told:
                 self._told.add(trial.number)
                 declared = self._space.params
                 params = {n: v for n, v in self._space.complete(trial.params).items() if declared[n].searched}

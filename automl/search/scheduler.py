@@ -8,10 +8,10 @@ from dataclasses import replace
 
 from automl.search import pruning
 from automl.search.budget import Budget, typical_fit_seconds
-from automl.search.comparison import Strategy
 from automl.search.job import Job, Outcome
 from automl.search.ledger import Ledger, Trial
 from automl.search.proposals import Proposer
+from automl.search.strategy import Offer, Strategy
 
 _FAILURES_BEFORE_GIVING_UP = 3
 _JobKey = tuple[str, int, str, int]
@@ -74,35 +74,45 @@ class Scheduler:
         for trial in self._open_trials:
             missing = [fold for fold in range(self._budget.plan.search_folds) if fold not in trial.folds]
             # The first fold settles the parameters, and a prunable trial must earn each later one.
-            may_start = missing if trial.folds and trial.portfolio_entry is not None else missing[:1]
+            may_start = missing if trial.folds and not trial.is_prunable else missing[:1]
             for fold in may_start:
                 if (*trial.key, "fold", fold) not in self._running:
                     return Job(*trial.key, "fold", fold, trial.params, stops_early=not self._exact)
         return None
 
     def _next_trial(self) -> Job | None:
-        for model, allowance in self._strategy.offers(self._free_core_seconds()):
-            if not self._may_search(model):
-                continue
-            skip = {
-                trial.portfolio_entry for trial in self._cut_off[model] if trial.portfolio_entry is not None
-            }
-            proposal = self._proposers[model].propose(self._ledger.of(model), allowance, skip)
-            if proposal is None:
-                self._used_up.add(model)
-                continue
-            trial = self._ledger.add(model, proposal.params, proposal.portfolio_entry)
-            self._open_trials.append(trial)
-            self._on_change(trial)
-            job = Job(*trial.key, "fold", 0, trial.params)
-            if self._exact:
-                return job
-            # Portfolio configs are never pruned: they are the yardsticks, and bring variety to the blend.
-            rivals = self._ledger.ranked(model) if trial.portfolio_entry is None else []
-            return replace(
-                job, stops_early=True, allowance=allowance, prune_above=pruning.checkpoint_limits(rivals)
-            )
+        for offer in self._strategy.offers(self._free_core_seconds()):
+            if trial := self._grown_trial(offer) if offer.proven else self._new_trial(offer):
+                self._open_trials.append(trial)
+                self._on_change(trial)
+                job = Job(*trial.key, "fold", 0, trial.params, rows=trial.rows)
+                if self._exact:
+                    return job
+                # Portfolio configs are never pruned: they are the yardsticks, and bring variety to the blend.
+                rivals = self._ledger.ranked(trial.model) if trial.is_prunable else []
+                limits = pruning.checkpoint_limits(rivals)
+                return replace(job, stops_early=True, allowance=offer.allowance, prune_above=limits)
         return None
+
+    def _new_trial(self, offer: Offer) -> Trial | None:
+        model = offer.model
+        if not self._may_search(model):
+            return None
+        skip = {trial.portfolio_entry for trial in self._cut_off[model] if trial.portfolio_entry is not None}
+        trials = [trial for trial in self._ledger.of(model) if not trial.rows]
+        if proposal := self._proposers[model].propose(trials, offer.allowance, skip):
+            return self._ledger.add(model, proposal.params, portfolio_entry=proposal.portfolio_entry)
+        self._used_up.add(model)
+        return None
+
+    def _grown_trial(self, offer: Offer) -> Trial:
+        assert offer.proven
+        assert offer.rows
+        first = self._ledger.of(offer.model)[offer.proven.first_key[1]]
+        params = self._proposers[offer.model].grown(
+            first, offer.rows / (self._budget.plan.search_rows or offer.rows)
+        )
+        return self._ledger.add(offer.model, params, rows=offer.rows, origin=first.number)
 
     def _next_seed(self) -> Job | None:
         for trial, seed in self._strategy.finals(self._free_core_seconds()):
@@ -124,7 +134,7 @@ class Scheduler:
     def _fold_cost(self, trial: Trial, allowance: float) -> float:
         if trial.folds:
             return trial.fit_seconds
-        typical = typical_fit_seconds(self._ledger.of(trial.model))
+        typical = None if trial.rows else typical_fit_seconds(self._ledger.of(trial.model))
         return min(allowance, typical or allowance) if allowance < math.inf else typical or 0.0
 
     def _free_core_seconds(self) -> float:
@@ -148,7 +158,7 @@ class Scheduler:
                 self._cut_off[trial.model].append(trial)
             return
         if outcome.params != trial.params:
-            changed = {name for name, value in outcome.params.items() if value != trial.params[name]}
+            changed = {name for name, value in outcome.params.items() if value != trial.params.get(name)}
             stopped_before_the_cut = all(
                 outcome.length.get(n, math.inf) < 0.8 * outcome.params[n] for n in changed
             )
@@ -159,9 +169,7 @@ class Scheduler:
         self._ledger.add_fit(trial, job, outcome)
         if len(trial.folds) == self._budget.plan.search_folds:
             trial.state = "complete"
-        elif trial.portfolio_entry is None and pruning.is_behind_after_fold(
-            trial, self._ledger.ranked(trial.model)
-        ):
+        elif trial.is_prunable and pruning.is_behind_after_fold(trial, self._ledger.ranked(trial.model)):
             trial.state, trial.reason = "pruned", f"behind the best trials after fold {len(trial.folds)}"
 
     def _record_seed(self, trial: Trial, job: Job, outcome: Outcome) -> None:

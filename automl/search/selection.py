@@ -32,7 +32,9 @@ def shortlist(ledger: Ledger, metric: Metric) -> list[Trial]:
         if trial.seeds or trial.portfolio_entry is not None or places[trial.key] < _BEST_PER_MODEL
     ]
     trials.sort(key=lambda trial: (not trial.seeds, places[trial.key]))
-    return trials[: _MAX_CANDIDATES if metric.guide.name in _ROW_LOSSES else _CUSTOM_CANDIDATES]
+    return (ledger.grown() + trials)[
+        : _MAX_CANDIDATES if metric.guide.name in _ROW_LOSSES else _CUSTOM_CANDIDATES
+    ]
 
 
 def held_out_predictions(

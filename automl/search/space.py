@@ -34,6 +34,7 @@ class Parameter(_Declaration):
     log: bool = False
     choices: list[Value] | None = None
     allowed: list[Value] | None = None  # every legal word, where only some are searched
+    growth: float = 0.0  # on n times the rows, a proven value is multiplied by n to this power
     when: dict[str, list[Value]] = {}  # the parameter exists only if these earlier ones have such values
 
     @model_validator(mode="before")
@@ -147,6 +148,13 @@ class Space(_Declaration):
     def complete(self, values: Params) -> Params:
         """The config of this space that is nearest to `values`, with defaults for the rest."""
         return self.build(lambda name, parameter: parameter.nearest(values.get(name, parameter.default)))
+
+    def grown(self, values: Params, growth: float) -> Params:
+        """The config for `growth` times as many rows."""
+        powers = {name: parameter.growth for name, parameter in self.params.items() if parameter.growth}
+        return self.complete(
+            values | {n: values[n] * growth ** powers[n] for n in powers.keys() & values.keys()}
+        )
 
     def first_configs(self, n_rows: int, shape: Shape) -> list[Params]:
         configs = [self.complete(entry.values) for entry in self.portfolio if entry.suits(n_rows, shape)]

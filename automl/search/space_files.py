@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -12,7 +13,7 @@ from automl.errors import UserError, suggest
 from automl.files import read_yaml, shipped_folder
 from automl.models.contract import ESTIMATOR, Params
 from automl.models.registry import MODELS, check_model_name
-from automl.search.space import Parameter, Space
+from automl.search.space import Config, Parameter, Space
 
 _FIXED = (ESTIMATOR, "passes")  # the parameters of a user's model that are ours, not its estimator's
 _RESERVED = ("auto", "all", "ensemble", "baseline")
@@ -24,8 +25,14 @@ def built_in_space(model: str) -> Space:
     )
 
 
-def overridden_spaces(path: Path) -> dict[str, Space]:
-    """The spaces that a user's file (model name: space) or folder (MODEL.yaml) changes."""
+def learnt_portfolio() -> list[tuple[str, Config]]:
+    """The configs that an automatic run opens with, in order, each with its model."""
+    entries = read_yaml(shipped_folder("search_spaces") / "auto" / "portfolio.yaml")["portfolio"]
+    return [(entry.pop("model"), Config.model_validate(entry)) for entry in entries]
+
+
+def declared_spaces(path: Path) -> dict[str, Any]:
+    """What a user's file (model name: space) or folder (MODEL.yaml) says."""
     if path.is_dir():
         overrides = {file.stem: read_yaml(file) for file in sorted(path.glob("*.y*ml"))}
         if not overrides:
@@ -34,8 +41,13 @@ def overridden_spaces(path: Path) -> dict[str, Space]:
         overrides = read_yaml(path)
         if overrides.keys() & {"params", "portfolio", ESTIMATOR}:
             overrides = {path.stem: overrides}
+    return overrides
+
+
+def overridden_spaces(path: Path) -> dict[str, Space]:
+    """The spaces that a user's file or folder changes."""
     spaces = {}
-    for model, given in overrides.items():
+    for model, given in declared_spaces(path).items():
         with _blaming(f"The {model} space in {path}"):
             if isinstance(given, dict) and ESTIMATOR in given:
                 rest = {key: value for key, value in given.items() if key != ESTIMATOR}

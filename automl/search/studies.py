@@ -140,6 +140,7 @@ class Studies:
             params = {n: v for n, v in trial.params.items() if n in declared and _can_show(declared[n], v)}
             losses = reported_losses(trial)
             attrs: dict[str, object] = {"seconds": round(trial.seconds, 3)}
+            attrs |= {"rows": trial.rows, "first_tried_in": trial.origin} if trial.rows else {}
             if state == TrialState.COMPLETE:
                 attrs |= {self._metric.name: self._metric.as_score(trial.loss), "config": trial.final_params}
             else:

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import socket
 import sys
 import threading
 from contextlib import suppress
@@ -20,7 +21,7 @@ def serve() -> None:
     messages: SimpleQueue[tuple[str, bytes]] = SimpleQueue()
     threading.Thread(target=_listen, args=(inbox, messages), daemon=True).start()
 
-    workload = None
+    workload, files = None, socket.socket(fileno=int(sys.argv[1]))
     while True:
         verb, blob = messages.get()
         content = pickle.loads(blob)
@@ -32,7 +33,7 @@ def serve() -> None:
         elif verb == "import":
             _import(content)
         elif verb == "workload":
-            workload = content
+            workload = content and content.open(files)
         elif workload is not None:
             _import(content.model)
             pickle.dump(workload.run(content), outbox)
@@ -46,7 +47,7 @@ def _import(model: str) -> None:
     hidden = {"sklearn", "pandas"} - sys.modules.keys() if model in ("lightgbm", "xgboost") else set()
     sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
     with suppress(Exception):  # the job reports it
-        model_class(model)
+        model_class(model).warm_up()
     for name in hidden:
         del sys.modules[name]
 

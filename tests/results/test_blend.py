@@ -44,8 +44,10 @@ def test_the_temperature_undoes_overconfidence():
     rng = np.random.default_rng(0)
     honest = rng.dirichlet(np.ones(3), 20_000)
     y = (rng.random((20_000, 1)) > honest.cumsum(axis=1)).sum(axis=1)
-    bold = Calibration(temperature=0.5).apply(honest)
-    assert Calibration.fit(bold, Truth(y), METRICS["log_loss"]).temperature == pytest.approx(2, abs=0.1)
+    bold = Calibration(temperature=0.5).finish(honest)
+    assert Calibration.fit(
+        bold[None], np.ones(1), Truth(y), METRICS["log_loss"]
+    ).temperature == pytest.approx(2, abs=0.1)
 
 
 def test_balanced_accuracy_gets_a_threshold_near_the_class_share():
@@ -53,6 +55,6 @@ def test_balanced_accuracy_gets_a_threshold_near_the_class_share():
     chance = rng.beta(1, 9, 20_000)
     truth = Truth((rng.random(20_000) < chance).astype(int))
     threshold, _ = Calibration.fit(
-        np.column_stack([1 - chance, chance]), truth, METRICS["balanced_accuracy"]
+        np.column_stack([1 - chance, chance])[None], np.ones(1), truth, METRICS["balanced_accuracy"]
     ).class_weights
     assert threshold == pytest.approx(0.1, abs=0.04)

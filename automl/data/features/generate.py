@@ -1,8 +1,9 @@
 """The generators that a config switches on, fitted together."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from automl.data.features.neighbours import Neighbours
 from automl.data.features.target_encoding import Crosses, TargetEncoding
 from automl.data.rows import Shape
 from automl.data.states import State, nested, part
+from automl.packing import pack
 
 GENERATORS: dict[str, type[Generator]] = {
     "target_encoding": TargetEncoding,
@@ -23,6 +25,7 @@ GENERATORS: dict[str, type[Generator]] = {
     "neighbours": Neighbours,
     "pca": Components,
 }
+Generated = dict[bytes, np.ndarray]  # the columns for some rows, by the fingerprint of their generator
 
 
 def switched_on(params: Mapping[str, Any]) -> dict[str, int]:
@@ -53,8 +56,18 @@ class Features:
         features = cls(generators, kept, sum(block.shape[1] for block in blocks))
         return features, features._joined(fold.rows.x, blocks)
 
-    def transform(self, x: np.ndarray) -> np.ndarray:
-        return self._joined(x, [generator.transform(x) for generator in self.generators.values()])
+    def transform(self, x: np.ndarray, known: Generated | None = None) -> np.ndarray:
+        """Configs fitted on one split often share a generator, so `known` keeps what each makes of `x`."""
+        if known is None:
+            return self._joined(x, [generator.transform(x) for generator in self.generators.values()])
+        known |= {key: each.transform(x) for key, each in self._by_fingerprint.items() if key not in known}
+        return self._joined(x, [known[key] for key in self._by_fingerprint])
+
+    @cached_property
+    def _by_fingerprint(self) -> dict[bytes, Generator]:
+        return {
+            hashlib.sha256(pack(name, each.state())).digest(): each for name, each in self.generators.items()
+        }
 
     def _joined(self, x: np.ndarray, blocks: list[np.ndarray]) -> np.ndarray:
         return np.hstack([x.take(self.kept, axis=1), *blocks]) if self.n_generated else x

@@ -31,17 +31,17 @@ def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
 
 
 @contextmanager
-def training_state() -> Iterator[None]:
-    """One thread, gradients on, and no subnormal numbers: idle moments decay into that slow range."""
-    threads, was_flushing = torch.get_num_threads(), not torch.tensor(1e-30).mul(1e-10).item()
-    torch.set_num_threads(1)
+def training_state(threads: int = 1) -> Iterator[None]:
+    """So many threads, gradients on, and no subnormal numbers: idle moments decay into that slow range."""
+    had, was_flushing = torch.get_num_threads(), not torch.tensor(1e-30).mul(1e-10).item()
+    torch.set_num_threads(threads)
     torch.set_flush_denormal(True)
     try:
         with torch.enable_grad():
             yield
     finally:
         torch.set_flush_denormal(was_flushing)
-        torch.set_num_threads(threads)
+        torch.set_num_threads(had)
 
 
 class ReplayedStep:

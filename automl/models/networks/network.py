@@ -117,7 +117,7 @@ class Network(Learner, Model):
     @classmethod
     def fit(cls, training: Training) -> Self:
         device, random = choose_device(training.device), np.random.default_rng(training.seed)
-        with training_state(), seeded(training.seed, device):
+        with training_state(training.threads), seeded(training.seed, device):
             inputs = InputStage.fit(training.rows.x, training.shape, training.params["scaling"], random)
             rows, params = _rows_in_reach(training.rows, training.params, random)
             network = cls(inputs, training.shape, params).eval()

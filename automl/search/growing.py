@@ -1,0 +1,87 @@
+"""An automatic run on a table too large for its time: configs earn more rows by proving themselves on few."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from automl.data.features.generate import switched_on
+from automl.search.budget import Budget, seconds_spent
+from automl.search.ledger import Trial
+from automl.search.outlook import Outlook
+from automl.search.planning import probing_seconds
+from automl.search.strategy import Offer
+
+# Shares of the time by which each stage ends. The rest goes to the last and largest fits.
+_PROBING_ENDS, _FINALS_END, _MIDDLE_ENDS = 0.17, 0.25, 0.42
+_LAST_FITS_SHARE = 0.85  # of the time left when one starts
+_FEWEST_LAST_FITS = 2  # trees and a network
+_LEAST_GROWTH = 1.5
+_COST_POWER = 0.02  # a config that costs twice as much gets half the rows, so it must be this much better
+
+
+@dataclass(frozen=True)
+class Growing:
+    outlook: Outlook
+    budget: Budget
+    n_rows: int  # that a fit could learn from
+
+    def offers(self, free: float) -> Iterator[Offer]:
+        budget = self.budget
+        if budget.share_spent < _PROBING_ENDS or not self.outlook.ledger.ranked():
+            self.outlook.update()
+            yield from (Offer(model, self._probing) for model in self.outlook.turns(folds=1))
+        elif budget.share_spent > _FINALS_END or not any(self.finals(free)):
+            yield from self._promotions()
+
+    def finals(self, free: float) -> Iterator[tuple[Trial, int]]:
+        for trial in self.outlook.ledger.leaders(self.outlook.models, self.budget.finalists):
+            yield from ((trial, seed) for seed in self.budget.missing_seeds(trial))
+
+    @property
+    def _probing(self) -> float:
+        return probing_seconds(self.budget.seconds)
+
+    def _promotions(self) -> Iterator[Offer]:
+        """Long runs first compare the promising configs at a size between the probes' and the last fits'."""
+        budget, grown = self.budget, [trial for trial in self.outlook.ledger if trial.rows]
+        middle = math.sqrt(self._probing * budget.seconds / 2)
+        has_middle = 2 * middle < (_MIDDLE_ENDS - _FINALS_END) * budget.seconds * min(budget.workers, 2)
+        if has_middle and budget.share_spent + middle / 2 / budget.seconds < _MIDDLE_ENDS:
+            allowance = middle
+        else:
+            is_first = not any(seconds_spent([trial]) > 2 * middle for trial in grown)
+            in_turn = math.ceil(_FEWEST_LAST_FITS / budget.workers) if is_first else 1
+            allowance = _LAST_FITS_SHARE * budget.seconds_left / in_turn
+        most_rows = min([self.n_rows, *(t.rows // 2 for t in grown if t.rows and t.state == "failed")])
+        for trial in self._by_merit():
+            rows = min(self._rows_for(trial, allowance), most_rows)
+            earlier = [other.rows or 0 for other in grown if other.first_key == trial.first_key]
+            if rows >= min(_LEAST_GROWTH * self._rows_of(trial), most_rows) > 0 and all(
+                rows > _LEAST_GROWTH * had for had in earlier
+            ):
+                yield Offer(trial.model, allowance, trial, rows)
+
+    def _by_merit(self) -> list[Trial]:
+        """Each config at its largest. Few rows flatter simple models, so the opening's first two lead."""
+        ledger = self.outlook.ledger
+        largest = {t.first_key: t for t in sorted(ledger.ranked() + ledger.grown(), key=self._rows_of)}
+        trials = sorted(largest.values(), key=self._price)
+        firsts = [t for m in self.outlook.models[:2] for t in [t for t in trials if t.model == m][:1]]
+        return [*firsts, *(trial for trial, _ in self.outlook.blend_of(trials[:16])), *trials]
+
+    def _price(self, trial: Trial) -> float:
+        per_row = trial.fit_seconds / self._rows_of(trial)
+        return trial.loss + _COST_POWER * abs(self.outlook.ledger.ranked()[0].loss) * math.log(per_row)
+
+    def _rows_of(self, trial: Trial) -> int:
+        return trial.rows or min(self.budget.plan.search_rows or self.n_rows, self.n_rows)
+
+    def _rows_for(self, trial: Trial, allowance: float) -> int:
+        """More than its pace pays for, since new rows are worth more than further passes over the old.
+
+        A fit can then be shortened, but the generating of features cannot.
+        """
+        growth = allowance / trial.folds[0].seconds
+        if switched_on(trial.params):
+            return int(self._rows_of(trial) * growth**0.9)
+        return int(self._rows_of(trial) * growth * max(1.5, trial.params.get("epochs", 0) / 3))

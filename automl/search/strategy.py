@@ -1,0 +1,27 @@
+"""What the scheduler asks of a way to spend the time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+from automl.search.ledger import Trial
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A new trial for a model: of its next config, or of a proven one on more rows."""
+
+    model: str
+    allowance: float  # seconds for one fit
+    proven: Trial | None = None
+    rows: int | None = None  # given together with `proven`
+
+
+class Strategy(Protocol):
+    """`free` is the core time left after the trials under way."""
+
+    def offers(self, free: float) -> Iterator[Offer]:
+        """The most deserving first."""
+
+    def finals(self, free: float) -> Iterator[tuple[Trial, int]]:
+        """The seeds still to run, the most urgent first."""
