@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from automl.data.rows import Rows, Shape
 from automl.data.schema import Schema
 from automl.data.split import Splitter
@@ -17,6 +19,7 @@ class Dataset:
     splitter: Splitter
     notes: list[str]  # what was read, guessed and left out: one short sentence each
     warnings: list[str]  # what may make the scores misleading
+    positions: np.ndarray  # of the training rows in the user's table
     columns: tuple[str, ...] = ()  # of the user's table without its target, for input that has no names
     named: bool = True  # whether the user gave the columns their names
 

@@ -99,7 +99,9 @@ def prepare(
     )
     splitter = placement.take(train_at).splitter(settings.seed)
     _check_folds(placement, splitter.fixed_folds, splitter.max_folds, settings)
-    return Dataset(fitted.schema, target, train, test, splitter, remarks.notes, remarks.warnings)
+    return Dataset(
+        fitted.schema, target, train, test, splitter, remarks.notes, remarks.warnings, kept[train_at]
+    )
 
 
 def _read_labels(

@@ -5,19 +5,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from automl.data.cells import Table
-from automl.data.dataset import Dataset
-from automl.data.read import read_table
-from automl.data.repeats import row_hashes
-from automl.data.roles import conventions_of
-from automl.data.target import cells_of
 from automl.errors import UserError
 from automl.results.export import finished_rows
 from automl.results.folder import RunFolder
 from automl.results.leaderboard import ENSEMBLE
 from automl.results.recipe import out_of_fold_predictions
 from automl.results.result import Result
-from automl.results.source import data_of, prepared, settings_of
+from automl.results.source import data_of, read_dataset, settings_of
 from automl.settings import Settings
 
 
@@ -52,22 +46,8 @@ def out_of_fold_table(folder: Path, model: str | None, data: str | None) -> pd.D
 
 
 def _training_positions(settings: Settings, y: np.ndarray) -> np.ndarray:
-    """Split the table again as the run did, and find where each training row lies in it."""
-    table = read_table(str(settings.data), settings)
-    dataset = prepared(table, settings)
+    """Split the table again as the run did."""
+    dataset = read_dataset(settings)
     if not np.array_equal(dataset.train.y, y):
         raise UserError(f"{settings.data} is not the table that this run learnt from. Pass that as --data.")
-    wanted = _fingerprints(dataset.train.x, dataset.train.y)
-    present = iter(enumerate(_fingerprints(*_encoded(table.frame, dataset, settings))))
-    # The training rows keep the table's order.
-    return np.array([next(place for place, found in present if found == row) for row in wanted])
-
-
-def _encoded(frame: pd.DataFrame, dataset: Dataset, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
-    target = dataset.target
-    x, _ = dataset.schema.encode_table(Table(frame, conventions_of(settings)))
-    return x, target.read(cells_of(frame[target.name], target.name, target.conventions))
-
-
-def _fingerprints(x: np.ndarray, y: np.ndarray) -> list[tuple[int, float]]:
-    return list(zip(row_hashes(x).tolist(), y.tolist(), strict=True))
+    return dataset.positions

@@ -97,3 +97,15 @@ def test_an_estimators_out_of_fold_rows_are_numbered_as_it_was_given_them(automl
     AutoRegressor(models="linear", trials=1, seeds=1, folds=2, workers=1, out="run").fit(X, y)
     found = read(automl("export run --format oof").out)
     assert (found.row.tolist(), found.actual.tolist()) == (y.index.tolist(), y.tolist())
+
+
+def test_out_of_fold_rows_are_told_from_test_rows_that_repeat_them(automl):
+    table = make_table()[["colour", "y"]].assign(weight=np.arange(1, 301))
+    table.to_csv("table.csv", index=False)
+    automl(
+        "run table.csv --target y --weight weight --models linear --trials 1 --seeds 1 --folds 2 --out run"
+    )
+    rows = read(automl("export run --format oof").out).row
+    np.testing.assert_allclose(
+        Result.read(Path("run")).evidence.train.weight, (rows + 1) / table.weight.mean()
+    )
