@@ -13,7 +13,7 @@ from automl.data.cells import Cells
 from automl.data.dates import DAY, SERIAL_DAYS, SPREADSHEET_1970, ZERO_DAYS
 from automl.data.limits import MAX_CATEGORIES
 from automl.data.names import quoted
-from automl.data.numbers import matches
+from automl.data.numbers import matches, may_be_one_currency
 from automl.data.readings import Reading, read_numbers, read_seconds, spread_reading
 from automl.errors import UserError
 
@@ -68,10 +68,11 @@ class NumberColumn:
     scale: float = 1.0
     in_percent: bool = False
     span: tuple[float, float] | None = None  # the least and the greatest training value
+    currency: str = ""  # the one sign that the training rows had
 
     @classmethod
     def fit(
-        cls, name: str, ordered: np.ndarray, decimal: str | None, unit: str, in_percent: bool
+        cls, name: str, ordered: np.ndarray, decimal: str | None, unit: str, in_percent: bool, currency: str
     ) -> "NumberColumn":
         """`ordered` holds the finite training values, sorted."""
         if not len(ordered):
@@ -81,7 +82,7 @@ class NumberColumn:
         size = float(np.sort(sizes[sizes > 0])[np.count_nonzero(sizes) // 2]) if sizes.any() else 1.0
         is_small = bool(max(-ordered[0], ordered[-1]) < 100)
         scale, span = 1.0 if 1e-20 < size < 1e20 else size, (float(ordered[0]), float(ordered[-1]))
-        return cls(name, decimal, unit, is_small, offset, scale, in_percent, span)
+        return cls(name, decimal, unit, is_small, offset, scale, in_percent, span, currency)
 
     @property
     def may_be_serial(self) -> bool:
@@ -97,6 +98,8 @@ class NumberColumn:
         low, high = self.span
         if cells.evidence.has_percent_signs != self.in_percent:
             self._check_percent(cells.evidence, max(-low, high))
+        if self.currency and cells.plain_numbers is None:
+            self._check_currency(cells)
         # A spreadsheet shows the same cells as 1 or TRUE, and as 45000 or a date.
         if len(reading.unreadable) and (low, high) == (0, 1):
             return _filled_in(reading, BooleanColumn(self.name).encode(cells).values[:, 0])
@@ -106,6 +109,14 @@ class NumberColumn:
             days = read_seconds(cells).values / DAY + SPREADSHEET_1970
             return Reading(days, np.empty(0, np.int64)) if cells.is_moment else _filled_in(reading, days)
         return reading
+
+    def _check_currency(self, cells: Cells) -> None:
+        found = cells.numerals.currency
+        if found and not may_be_one_currency(found, self.currency):
+            raise UserError(
+                f"Column {quoted(cells.name)} had amounts in {self.currency.upper()} in training, but these "
+                f"are in {found.upper()}. Convert them to {self.currency.upper()}."
+            )
 
     def _check_percent(self, cells: Cells, largest: float) -> None:
         """12% is 0.12, so a sign that only one of two files has may put them a hundredfold apart."""

@@ -21,7 +21,7 @@ from automl.data.columns import (
     category_keys,
 )
 from automl.data.names import quoted
-from automl.data.numbers import matches
+from automl.data.numbers import matches, only_currency
 from automl.data.readings import read_numbers
 from automl.data.text import split_words
 from automl.errors import UserError
@@ -163,14 +163,15 @@ def _case_matters(cells: Cells, told: bool) -> bool:
 
 
 def _decide_number(cells: Cells, told: bool, keep: bool) -> Decision:
-    unit = cells.unit if cells.is_text and cells.plain_numbers is None else ""
+    is_spelled = cells.is_text and cells.plain_numbers is None
+    unit, currency = (cells.unit, only_currency(cells.lower)) if is_spelled else ("", "")
     reading = read_numbers(cells.without_unit(unit))
     ordered = np.sort(reading.values[np.isfinite(reading.values)])
     if not (told or keep) and _numbers_identify(cells, ordered):
         return Decision(IDENTIFIER)
     if not told and _are_long_codes(cells, ordered):
         return decide(cells, CategoryColumn.kind)
-    column = NumberColumn.fit(cells.name, ordered, reading.style, unit, cells.has_percent_signs)
+    column = NumberColumn.fit(cells.name, ordered, reading.style, unit, cells.has_percent_signs, currency)
     return _unless_constant(cells, column, column.encode_reading(reading))
 
 

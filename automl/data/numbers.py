@@ -15,6 +15,13 @@ _OTHER: dict[Mark, Mark] = {".": ",", ",": "."}
 _CURRENCY = r"(?:r|us|au?|ca?|nz|hk)?\p{Sc}|^(?:eur|usd|gbp|chf|cad|aud|inr|jpy|cny)"
 _BARE_HUNDREDS, _PADDED, _FOUR_DIGITS = r"^-?[1-9]\d\d$", r"\.\d\d0$", r"\d{4}"
 _GLANCE_ROWS = 20
+_SIGNS_OF_ONE_CURRENCY = [
+    set(signs.split())
+    for signs in (
+        "$ us$ usd", "$ c$ ca$ cad", "$ a$ au$ aud", "$ nz$", "$ hk$", "$ r$",
+        "€ eur", "£ gbp", "¥ jpy", "¥ cny", "₹ inr",
+    )
+]  # fmt: skip
 _REWRITES = (
     (r"\x{2212}|\x{2013}", "-"),
     (r" ?%$", ""),
@@ -71,6 +78,16 @@ def currency_question(texts: pa.Array) -> Question:
 
 def without_any_currency(texts: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(texts, f" ?(?:{_CURRENCY}) ?", "")
+
+
+def only_currency(texts: pa.Array) -> str:
+    """The sign that the amounts have, if they have just one."""
+    signs = pc.unique(_currency_signs(texts).drop_null())
+    return signs[0].as_py() if len(signs) == 1 else ""
+
+
+def may_be_one_currency(first: str, second: str) -> bool:
+    return first == second or any({first, second} <= signs for signs in _SIGNS_OF_ONE_CURRENCY)
 
 
 def _usual_currency(texts: pa.Array) -> str:

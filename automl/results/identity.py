@@ -39,6 +39,8 @@ def identity_of(
     """
     train, test = dataset.train, dataset.test
     schema_info, schema_arrays = dataset.schema.to_state()
+    for column in schema_info["columns"]:
+        column.pop("currency", None)  # it only guards prediction, and shapes no fit
     arrays = [*vars(train).values(), *(vars(test).values() if test else ()), *schema_arrays.values()]
     if dataset.splitter.fixed_folds:
         folds = dataset.splitter.fixed_folds

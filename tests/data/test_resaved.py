@@ -128,3 +128,11 @@ def test_a_prediction_file_without_a_header_is_read_by_position_only_on_request(
 def test_a_time_of_day_may_carry_a_spreadsheets_day_zero(trained, given):
     training = [f"{trained}{hour}:00" for hour in (10, 11, 12, 13)]
     assert encoded(training, [f"{given}18:00"]).tolist() == [0.25]
+
+
+def test_amounts_in_another_currency_are_refused():
+    dollars = ["$1", "$2", "$3", "$4"]
+    assert [encoded(dollars, [cell])[0] for cell in ("$5", "USD 5", "5", 5)] == [5] * 4
+    for trained, given in ((dollars, "€5"), ([f"USD {n}" for n in range(4)], "CAD 5")):
+        with pytest.raises(UserError, match=r"had amounts in (\$|USD) in training, but these are in (€|CAD)"):
+            encoded(trained, [given])

@@ -26,6 +26,7 @@ SEEDED = {"derandomize": True, "deadline": None, "database": None}
 SCHEMA = prepared(
     {
         "amount": np.linspace(200, 9000, 12),
+        "price": [f"${price}" for price in range(200, 212)],
         "share": [f"{share}%" for share in range(12)],
         "weight": [f"{weight}.5 kg" for weight in range(200, 212)],
         "serial": np.arange(12) * 7 + 45_000,
@@ -40,6 +41,7 @@ DATES = ["01/02/2024", "13/02/2024", "14/02/2024", "02/13/2024", "02/14/2024", "
 DATES += ["18.03.04", "18:30", "19:45", "soon"]
 SPELLINGS = {
     "amount": NUMBERS,
+    "price": NUMBERS,
     "share": NUMBERS,
     "weight": [*NUMBERS, "1.234 kg", "2,5 kg"],
     "serial": DATES,
@@ -99,6 +101,7 @@ def test_a_column_is_read_by_all_its_cells_wherever_they_stand(data, n_rows, n_w
     spellings = data.draw(st.lists(st.sampled_from(SPELLINGS[name]), min_size=1, max_size=6))
     cells = data.draw(st.lists(st.sampled_from(spellings), min_size=2, max_size=10))
     others = {"amount": "300", "share": "5%", "weight": "3", "serial": "45001", "day": "2024-01-05"}
+    others["price"] = "$3"
     table = pd.DataFrame(others | {name: cells, "tree": np.resize(["oak", "fir", "elm"], len(cells))})
     table.loc[len(cells) - 1, "other"] = data.draw(st.sampled_from(["", "1,5", "1.5", "31/01/2024"]))
     content = table.to_parquet() if data.draw(st.booleans()) else table.to_csv(index=False)
