@@ -25,6 +25,8 @@ lightgbm:
      extra_trees: true, learning_rate: 0.05}
   - {tables: {categorical: [3, null], classes: [0, 2]}, crosses: 40, num_leaves: 64, feature_fraction: 0.15,
      target_encoding: true, learning_rate: 0.04, min_data_in_leaf: 30}
+  - {tables: {rows: [8000, null], classes: [0, 2]}, arithmetic: 8, extra_trees: true, num_leaves: 64, learning_rate: 0.1,
+     min_data_in_leaf: 5, feature_fraction: 0.8, target_encoding: true, max_bin: 1023}
 catboost:
   - {tables: {classes: [0, 2]}}
   - {tables: {classes: [3, null]}, learning_rate: 0.2, depth: 5, rsm: 0.3}
@@ -50,7 +52,13 @@ kernel_ridge:
   - {tables: {classes: [0, 0]}, tuning_steps: 30, ridge: 0.05, bandwidth: 2.0, unskew_target: true}
   - {tuning_steps: 60, ridge: 0.05, bandwidth: 2.0, mix_columns: true, importance_power: 0.1}
   - {tuning_steps: 10, ridge: 0.05, kernel: laplace, bandwidth: 3.0, mix_columns: true, unskew_target: true}
+  - {tables: {rows: [8000, null]}, tuning_steps: 30, ridge: 0.05, kernel: laplace, bandwidth: 2.0, mix_columns: true,
+     expert_rows: 700}
+  - {tables: {rows: [8000, null]}, tuning_steps: 30, ridge: 0.05, mix_columns: true, expert_rows: 700}
+  - {tables: {rows: [8000, null]}, ridge: 0.001, bandwidth: 1.5, importance_power: 0.1, expert_rows: 700}
 mlp:
+  - {embedding_width: 4, scaling: robust, width: 128, batch_norm: false, activation: silu, epochs: 20,
+     learning_rate: 0.01, weight_decay: 0.2}
   - {embedding: pbld, embedding_width: 4, sigma: 0.1, scaling: robust, width: 128, epochs: 24, weight_decay: 0.6,
      activation: silu}
   - {tables: {rows: [0, 7999]}, embedding: none, scaling: robust, layers: 2, width: 384, epochs: 24, dropout: 0.2,
@@ -80,3 +88,4 @@ node_ple:
   - {tables: {classes: [0, 2]}, trees: 96, epochs: 12, embedding_width: 8, neighbours: true, target_encoding: true}
 realmlp:
   - {tables: {rows: [0, 7999]}}
+  - {epochs: 24}

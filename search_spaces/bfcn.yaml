@@ -33,7 +33,7 @@ params:
   category_width: 8
   max_inputs: 512  # embeddings narrow to stay near this many values a row
   # Training
-  epochs: {low: 6, high: 120, log: true, default: 16}
+  epochs: {low: 6, high: 120, log: true, default: 16, effort: 1}
   learning_rate: {low: 0.0005, high: 0.02, log: true, default: 0.006}
   embedding_rate: {low: 0.3, high: 10.0, log: true, default: 3.0}  # times the learning rate
   weight_decay: {low: 0.01, high: 3.0, log: true, default: 0.3}

@@ -1,7 +1,7 @@
 summary: Boosted symmetric trees with ordered target statistics for categories
 params:
-  rounds: 1000
-  learning_rate: {low: 0.06, high: 0.25, log: true, default: 0.12}
+  rounds: {default: 1000, effort: 1}
+  learning_rate: {low: 0.06, high: 0.25, log: true, default: 0.12, effort: -1}
   depth: {low: 3, high: 8, default: 6, growth: 0.08}
   l2_leaf_reg: {low: 0.1, high: 30.0, log: true, default: 3.0}
   random_strength: {low: 0.05, high: 3.0, log: true, default: 1.0}

@@ -1,6 +1,6 @@
 summary: An average of deep trees with random thresholds
 params:
-  trees: 80
+  trees: {default: 80, effort: 1}
   max_features: {low: 0.1, high: 1.0, default: 0.5}
   min_samples_leaf: {low: 1, high: 30, log: true, default: 2}
   max_samples: {low: 0.5, high: 1.0, default: 1.0}

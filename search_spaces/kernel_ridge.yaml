@@ -8,8 +8,8 @@ params:
   # Steps that learn a stretch for each column, and the ridge, starting from the values above
   tuning_steps: {choices: [0, 10, 30, 60], default: 0}
   mix_columns: {choices: [false, true], default: false}  # whether those steps also turn the axes
-  expert_rows: 2000
-  max_rows: 50000
+  expert_rows: {low: 300, high: 4000, log: true, default: 2000, growth: -0.25, effort: 0.5}
+  max_rows: {default: 50000, growth: 0.6}
   unskew_target: {choices: [false, true], default: false}
 portfolio:
   - {}

@@ -1,7 +1,7 @@
 summary: Boosted trees grown leaf by leaf; usually the most accuracy per second
 params:
-  rounds: 3000
-  learning_rate: {low: 0.015, high: 0.25, log: true, default: 0.06}
+  rounds: {default: 3000, effort: 1}
+  learning_rate: {low: 0.015, high: 0.25, log: true, default: 0.06, effort: -1}
   num_leaves: {low: 3, high: 600, log: true, default: 31, growth: 0.5}
   min_data_in_leaf: {low: 2, high: 100, log: true, default: 15}
   min_sum_hessian_in_leaf: 0.001

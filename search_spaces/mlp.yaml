@@ -2,7 +2,7 @@ summary: A multilayer perceptron on embedded columns; the fastest network
 params:
   # Layers
   layers: {low: 1, high: 5, default: 3}
-  width: {choices: [64, 128, 256, 384, 512], default: 256}
+  width: {choices: [64, 128, 256, 384, 512], default: 256, growth: 0.15}
   activation: {choices: [relu, silu], default: relu, allowed: [relu, silu, gelu]}
   batch_norm: {choices: [true, false], default: true}
   dropout: {low: 0.0, high: 0.4, default: 0.0, growth: -0.5}
@@ -31,7 +31,7 @@ params:
   category_width: 8
   max_inputs: 512  # embeddings narrow to stay near this many values a row
   # Training
-  epochs: {low: 6, high: 120, log: true, default: 16}
+  epochs: {low: 6, high: 120, log: true, default: 16, effort: 1}
   learning_rate: {low: 0.001, high: 0.03, log: true, default: 0.008}
   embedding_rate: {low: 0.3, high: 10.0, log: true, default: 3.0}  # times the learning rate
   weight_decay: {low: 0.01, high: 3.0, log: true, default: 0.25, growth: -0.5}

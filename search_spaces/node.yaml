@@ -31,7 +31,7 @@ params:
   category_width: 8
   max_inputs: 512  # embeddings narrow to stay near this many values a row
   # Training
-  epochs: {low: 8, high: 100, log: true, default: 20}
+  epochs: {low: 8, high: 100, log: true, default: 20, effort: 1}
   learning_rate: {low: 0.005, high: 0.1, log: true, default: 0.03}
   embedding_rate: {low: 0.05, high: 3.0, log: true, default: 0.4}  # times the learning rate
   weight_decay: {low: 0.0001, high: 0.3, log: true, default: 0.001}

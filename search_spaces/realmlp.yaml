@@ -30,7 +30,7 @@ params:
   category_width: 8
   max_inputs: 512  # embeddings narrow to stay near this many values a row
   # Training
-  epochs: {low: 8, high: 256, log: true, default: 64}
+  epochs: {low: 8, high: 256, log: true, default: 64, effort: 1}
   learning_rate: {low: 0.01, high: 0.2, log: true, default: 0.04}  # five times this for regression
   weight_decay: {choices: [0.0, 0.02], default: 0.02}
   patience: 1.0  # a share of the epochs; 0 keeps the last epoch

@@ -1,7 +1,7 @@
 summary: Boosted trees grown level by level
 params:
-  rounds: 2000
-  learning_rate: {low: 0.025, high: 0.25, log: true, default: 0.08}
+  rounds: {default: 2000, effort: 1}
+  learning_rate: {low: 0.025, high: 0.25, log: true, default: 0.08, effort: -1}
   max_depth: {low: 2, high: 10, default: 6, growth: 0.12}
   min_child_weight: {low: 0.01, high: 30.0, log: true, default: 1.0}
   subsample: {low: 0.6, high: 1.0, default: 0.85}

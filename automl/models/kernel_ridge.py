@@ -1,5 +1,6 @@
 """Ridge regression with a kernel: smooth where trees are steps, so it blends well with them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -17,7 +18,9 @@ from automl.models.kernels import calibrate, squared_distances
 from automl.models.links import from_scores
 from automl.models.sampling import sampled_rows
 
-_BLOCK_ROWS = 1024
+_BLOCK_ROWS = 128  # its distances stay in the processor's cache
+_NEAR_CENTRES = 8
+_SAMPLE_ROWS = 30_000  # of the shuffled rows: enough to tune and to calibrate
 _FEWEST_ROWS = 200
 _CALIBRATION_PARTS = 10
 _OWN_SHARE = 0.6  # of an expert's rows; the rest overlap its neighbours, so that borders stay smooth
@@ -31,8 +34,9 @@ class _Expert:
     coefficients: np.ndarray  # (n_rows, n_outputs)
 
     def predict(self, points: np.ndarray, kernel: str) -> np.ndarray:
-        blocks = np.split(points, range(_BLOCK_ROWS, len(points), _BLOCK_ROWS))
-        return np.vstack([_kernel(block, self.points, kernel) @ self.coefficients for block in blocks])
+        return np.vstack(
+            [_kernel(block, self.points, kernel) @ self.coefficients for block in _blocks(points)]
+        )
 
 
 @dataclass(frozen=True)
@@ -61,8 +65,8 @@ class KernelRidge(Model):
         projection, ridge = None, params["ridge"]
         if steps := params.get("tuning_steps"):
             tuned = tune(
-                points,
-                targets - mean,
+                points[:_SAMPLE_ROWS],
+                targets[:_SAMPLE_ROWS] - mean,
                 params["kernel"],
                 ridge,
                 steps=steps,
@@ -72,17 +76,16 @@ class KernelRidge(Model):
             )
             points, projection, ridge = points @ tuned.projection, tuned.projection, tuned.ridge
         centres = _centres(points, params["expert_rows"])
-        distances = squared_distances(points, centres)
-        home, margins = distances.argmin(axis=1), distances - distances.min(axis=1, keepdims=True)
+        home, regions = _regions(points, centres, params["expert_rows"], watch.check_deadline)
         experts, held_out = [], np.zeros(targets.shape)
         watch.begin()
-        for i in range(len(centres)):
+        for i, near in enumerate(regions):
             watch.tick(i / len(centres))
-            near = np.argsort(margins[:, i], kind="stable")[: params["expert_rows"]]
             expert, outputs = _solve(points[near], targets[near] - mean, rows.take(near), ridge, training)
             experts.append(expert)
             held_out[near[home[near] == i]] = outputs[home[near] == i]
-        slope, intercept = calibrate(held_out, rows) if n_classes else (np.ones(1), mean)
+        sample = np.arange(min(len(rows), _SAMPLE_ROWS))
+        slope, intercept = calibrate(held_out[sample], rows.take(sample)) if n_classes else (np.ones(1), mean)
         model = cls(params["kernel"], embedding, projection, centres, experts, slope, intercept, n_classes)
         watch.step(lambda: model.predict(np.asarray(training.valid_x)))
         return model
@@ -91,10 +94,13 @@ class KernelRidge(Model):
         points = self.embedding.transform(x)
         if self.projection is not None:  # in double precision, as rounding varies with the batch
             points = points.astype(np.float64) @ self.projection
-        home = squared_distances(points, self.centres).argmin(axis=1)
+        home = np.concatenate(
+            [squared_distances(block, self.centres).argmin(axis=1) for block in _blocks(points)]
+        )
         outputs = np.empty((len(x), len(self.intercept)))
         for i in np.unique(home):
-            outputs[home == i] = self.experts[i].predict(points[home == i], self.kernel)
+            rows = np.flatnonzero(home == i)
+            outputs[rows] = self.experts[i].predict(points[rows], self.kernel)
         return from_scores(self.slope * outputs + self.intercept, self.n_classes)
 
     def state(self) -> State:
@@ -130,9 +136,33 @@ def _centres(points: np.ndarray, expert_rows: int) -> np.ndarray:
     cells = [points]
     while len(points) > expert_rows and len(cells[0]) > _OWN_SHARE * expert_rows:
         cell = cells.pop(0)
-        direction = np.linalg.eigh(np.atleast_2d(np.cov(cell.T)))[1][:, -1]
+        direction = np.linalg.eigh(np.atleast_2d(np.cov(cell[:: len(cell) // 2000 + 1].T)))[1][:, -1]
         cells += np.array_split(cell[np.argsort(cell @ direction)], 2)
     return np.array([cell.mean(axis=0, dtype=np.float64) for cell in cells])
+
+
+def _regions(
+    points: np.ndarray, centres: np.ndarray, size: int, tick: Callable[[], None]
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Each point's nearest centre, and for each centre the `size` points that are closest to being its own."""
+    homes, near, margins = [], [], []
+    for block in _blocks(points):
+        tick()
+        distances = squared_distances(block, centres)
+        nearest = np.argpartition(distances, min(_NEAR_CENTRES, len(centres)) - 1, axis=1)[:, :_NEAR_CENTRES]
+        homes.append(distances.argmin(axis=1))
+        near.append(nearest.astype(np.int32))
+        margins.append(np.take_along_axis(distances, nearest, 1) - distances.min(axis=1, keepdims=True))
+    centre_of, margin = np.concatenate(near), np.concatenate(margins).ravel()
+    claims = np.argsort(centre_of.ravel().astype(np.uint16), kind="stable")  # numpy sorts these by radix
+    by_centre = np.split(claims, np.cumsum(np.bincount(centre_of.ravel(), minlength=len(centres)))[:-1])
+    closest = (own[np.argsort(margin[own], kind="stable")[:size]] // centre_of.shape[1] for own in by_centre)
+    # Where centres coincide, no point may claim one. Its expert is then never asked, and any row will do.
+    return np.concatenate(homes), [rows if len(rows) else np.zeros(1, int) for rows in closest]
+
+
+def _blocks(points: np.ndarray) -> list[np.ndarray]:
+    return np.split(points, range(_BLOCK_ROWS, len(points), _BLOCK_ROWS))
 
 
 def _kernel(a: np.ndarray, b: np.ndarray, kind: str) -> np.ndarray:

@@ -10,7 +10,8 @@ from automl.search.ledger import Trial
 from automl.search.outlook import Outlook
 from automl.search.strategy import Offer
 
-_EXPLORING_SHARE = 0.3  # of the time: spent on new trials even when the bags could use it all
+_OPENING_SHARE = 0.55  # of the time: after it, a model gets trials only for its promise
+_EXPLORING_SHARE = 0.38  # of the time: spent on new trials even when the bags could use it all
 _BAGS_FIRST_SHARE = 0.65  # of the time left: once the bags need that much, trials wait for them
 _NEAR_THE_BEST = 0.03
 _LEADERBOARD_SHARE = 0.15  # kept back for finals that only the leaderboard needs
@@ -27,7 +28,8 @@ class Automatic:
         if not budget.time_was_given and budget.has_stalled(sorted(ledger, key=lambda trial: trial.started)):
             return
         allowance, typical = self._allowance(free), typical_fit_seconds(ledger) or 0
-        for model in self.outlook.turns(budget.plan.search_folds):
+        may_open = budget.share_spent < (_EXPLORING_SHARE if self._finals_are_the_bag else _OPENING_SHARE)
+        for model in self.outlook.turns(budget.plan.search_folds, may_open=may_open):
             trials = ledger.of(model)
             needed = typical_fit_seconds(trials) or 2 * typical
             if allowance > 0.7 * min(self._usual_allowance, needed) and not budget.has_stalled(trials):

@@ -12,9 +12,10 @@ from automl.search.planning import probing_seconds
 from automl.search.strategy import Offer
 
 # Shares of the time by which each stage ends. The rest goes to the last and largest fits.
-_PROBING_ENDS, _FINALS_END, _MIDDLE_ENDS = 0.17, 0.25, 0.42
+_PROBING_ENDS, _FINALS_END, _MIDDLE_ENDS = 0.14, 0.2, 0.38
 _LAST_FITS_SHARE = 0.85  # of the time left when one starts
 _FEWEST_LAST_FITS = 2  # trees and a network
+_SIMPLE_MODEL_DOUBT = 0.1  # few rows flatter all but the boosted trees and the network that open a run
 _LEAST_GROWTH = 1.5
 _COST_POWER = 0.02  # a config that costs twice as much gets half the rows, so it must be this much better
 
@@ -45,7 +46,7 @@ class Growing:
         """Long runs first compare the promising configs at a size between the probes' and the last fits'."""
         budget, grown = self.budget, [trial for trial in self.outlook.ledger if trial.rows]
         middle = math.sqrt(self._probing * budget.seconds / 2)
-        has_middle = 2 * middle < (_MIDDLE_ENDS - _FINALS_END) * budget.seconds * min(budget.workers, 2)
+        has_middle = 2 * middle < (_MIDDLE_ENDS - _FINALS_END) * budget.seconds
         if has_middle and budget.share_spent + middle / 2 / budget.seconds < _MIDDLE_ENDS:
             allowance = middle
         else:
@@ -62,16 +63,19 @@ class Growing:
                 yield Offer(trial.model, allowance, trial, rows)
 
     def _by_merit(self) -> list[Trial]:
-        """Each config at its largest. Few rows flatter simple models, so the opening's first two lead."""
+        """Each config at its largest. Two models lead, as a blend gains most from unlike members."""
         ledger = self.outlook.ledger
         largest = {t.first_key: t for t in sorted(ledger.ranked() + ledger.grown(), key=self._rows_of)}
         trials = sorted(largest.values(), key=self._price)
-        firsts = [t for m in self.outlook.models[:2] for t in [t for t in trials if t.model == m][:1]]
+        best_of_model = {trial.model: trial for trial in reversed(trials)}
+        firsts = sorted(best_of_model.values(), key=self._price)[:_FEWEST_LAST_FITS]
         return [*firsts, *(trial for trial, _ in self.outlook.blend_of(trials[:16])), *trials]
 
     def _price(self, trial: Trial) -> float:
-        per_row = trial.fit_seconds / self._rows_of(trial)
-        return trial.loss + _COST_POWER * abs(self.outlook.ledger.ranked()[0].loss) * math.log(per_row)
+        """Its loss, and what few rows hide: its cost for each row, and whether its model gains from more."""
+        doubt = _COST_POWER * math.log(trial.fit_seconds / self._rows_of(trial))
+        doubt += 0 if trial.model in self.outlook.models[:_FEWEST_LAST_FITS] else _SIMPLE_MODEL_DOUBT
+        return trial.loss + doubt * abs(self.outlook.ledger.ranked()[0].loss)
 
     def _rows_of(self, trial: Trial) -> int:
         return trial.rows or min(self.budget.plan.search_rows or self.n_rows, self.n_rows)

@@ -39,9 +39,8 @@ class Trial(BaseModel):
     number: int
     params: Params
     portfolio_entry: int | None = None
-    # A config that proved itself is tried again on more rows: how many, and the number of its first trial.
-    rows: int | None = None
-    origin: int | None = None
+    origin: int | None = None  # the trial whose config this one repeats, at greater length or on more rows
+    rows: int | None = None  # if on more: how many
     shortened_to: float | None = None  # the allowance in seconds, if it cut the fit short
     # An interrupted trial was cut off by the clock, a signal or a kill, and says nothing of its config.
     state: Literal["running", "complete", "pruned", "failed", "interrupted"] = "running"
@@ -63,12 +62,12 @@ class Trial(BaseModel):
 
     @property
     def first_key(self) -> tuple[str, int]:
-        """That of the trial in which its config was first tried."""
-        return self.model, self.number if self.origin is None else self.origin
+        """That of the trial with its config on the search's own rows."""
+        return self.model, self.origin if self.rows and self.origin is not None else self.number
 
     @property
     def is_prunable(self) -> bool:
-        return self.portfolio_entry is None and not self.rows
+        return self.portfolio_entry is None and self.origin is None
 
     @property
     def running_means(self) -> list[float]:

@@ -9,7 +9,7 @@ from automl.data.features import FEATURE_PARAMS
 from automl.data.rows import Shape
 from automl.errors import UserError
 from automl.models.registry import AUTOMATIC, MODELS, check_model_name
-from automl.search.space import Parameter, Space
+from automl.search.space import Config, Parameter, Space
 from automl.search.space_files import (
     built_in_space,
     declared_spaces,
@@ -44,12 +44,11 @@ class Lineup:
         if settings.features == "none":
             searched = {model: _without_features(space) for model, space in searched.items()}
         if automatic := tuple(settings.models) == ("auto",) and not pinned:
-            learnt = learnt_portfolio()
-            for model in (model for model in searched if "portfolio" not in declared.get(model, {})):
-                first = [config for owner, config in learnt if owner == model]
-                searched[model] = searched[model].model_copy(
-                    update={"portfolio": first + searched[model].portfolio}
-                )
+            searched |= {
+                model: _with_learnt_portfolio(model, space)
+                for model, space in searched.items()
+                if "portfolio" not in declared.get(model, {})
+            }
         default = (
             _DEFAULT_SECONDS if automatic else max(_DEFAULT_SECONDS, _DEFAULT_SECONDS_PER_MODEL * len(models))
         )
@@ -102,6 +101,12 @@ def _model_names(settings: Settings, own: list[str]) -> list[str]:
         if settings.configs and name not in settings.configs:
             raise UserError(f"`configs` has no config of {name}. Add one, or leave it out of --models.")
     return list(dict.fromkeys(names))
+
+
+def _with_learnt_portfolio(model: str, space: Space) -> Space:
+    """Its defaults come last, for the tables on which none of its configs was chosen."""
+    learnt = [config for owner, config in learnt_portfolio() if owner == model]
+    return space.model_copy(update={"portfolio": [*learnt, Config()]}) if learnt else space
 
 
 def _without_features(space: Space) -> Space:

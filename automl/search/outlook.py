@@ -50,12 +50,12 @@ class Outlook:
         weights = affordable_blend(predictions, self.truth, self.metric, costs, max(free, 0))
         return [(trials[index], weight) for index, weight in weights.items()]
 
-    def turns(self, folds: int) -> list[str]:
+    def turns(self, folds: int, *, may_open: bool = True) -> list[str]:
         """The rest of the opening, and then the models by their weight in the blend per second spent."""
         seen: Counter[str] = Counter()
         had = {model: len(self.ledger.counted(model)) for model in self.models}
         opening = []
-        for model in self.opening:
+        for model in self.opening if may_open else ():
             seen[model] += 1
             if seen[model] > had[model]:
                 opening.append(model)

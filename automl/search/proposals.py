@@ -1,5 +1,6 @@
-"""A model's next config: its portfolio first, and then Optuna's TPE."""
+"""A model's next config: its portfolio first, then its best ones at greater length, and Optuna's TPE."""
 
+import math
 import warnings
 import zlib
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 from optuna.trial import TrialState
 
-from automl.models.contract import Params
+from automl.models.contract import STOP_AT, Params
 from automl.search.ledger import Trial
 from automl.search.pruning import reported_losses
 from automl.search.space import Parameter, Space, Value
@@ -17,6 +18,8 @@ from automl.search.space import Parameter, Space, Value
 optuna.logging.set_verbosity(optuna.logging.WARNING)
 
 _RANDOM_START = 3  # finished trials that TPE waits for
+_PARENTS, _KEPT_SHARE, _TRIALS_FOR_TPE = 3, 0.75, 60  # after that many trials, half as much is kept
+_LENGTHENED, _LEAST_EFFORT, _MOST_EFFORT = 2, 1.8, 3.0
 _DRAWS = 20  # before a small space counts as used up
 
 
@@ -24,6 +27,7 @@ _DRAWS = 20  # before a small space counts as used up
 class Proposal:
     params: Params
     portfolio_entry: int | None = None
+    origin: int | None = None  # the trial whose config it lengthens
 
 
 def distribution(parameter: Parameter, including: Value = None) -> BaseDistribution:
@@ -52,6 +56,8 @@ class Proposer:
         for entry in sorted(range(len(self._portfolio)), key=lambda entry: entry in fitted):
             if entry not in skip and not any(_settles(trial, entry, allowance) for trial in trials):
                 return Proposal(self._portfolio[entry], entry)
+        if math.isfinite(allowance) and (longer := self._longer(trials, allowance)):
+            return longer
         self._catch_up(trials)
         # Seeded by the trial count, so that a resumed run does not replay its first draws.
         seed = int(np.random.SeedSequence([*self._seed, len(trials)]).generate_state(1)[0])
@@ -60,9 +66,10 @@ class Proposer:
                 seed=seed, n_startup_trials=_RANDOM_START, group=True
             )
         tried = [trial.params for trial in trials if trial.state != "interrupted"] + self._portfolio
-        for _ in range(_DRAWS):
+        kept = self._kept_values(trials, np.random.default_rng(seed))
+        for draw in range(_DRAWS):
             asked = self._study.ask()
-            if (params := self._draw(asked)) not in tried:
+            if (params := self._draw(asked, {} if draw else kept)) not in tried:
                 self._under_way[asked.number] = params
                 return Proposal(params)
             self._study.tell(asked, state=TrialState.FAIL)
@@ -71,10 +78,36 @@ class Proposer:
     def grown(self, trial: Trial, growth: float) -> Params:
         """The trial's config, as long as before the clock shortened it, for `growth` times its rows."""
         entry = trial.portfolio_entry
-        return self._space.grown(trial.params if entry is None else self._portfolio[entry], growth)
+        config = self._space.complete(trial.params) if entry is None else self._portfolio[entry]
+        return self._space.scaled(config, growth=growth)
 
-    def _draw(self, asked: optuna.Trial) -> Params:
+    def _longer(self, trials: list[Trial], allowance: float) -> Proposal | None:
+        """One of the best configs with more effort, if the time allows and it was still learning at its end."""
+        for trial in _ranked(trials)[:_LENGTHENED]:
+            effort = min(allowance / trial.folds[0].seconds, _MOST_EFFORT)
+            has_overfitted = trial.final_params.get(STOP_AT, math.inf) < 0.75 * trial.params.get("epochs", 0)
+            if (
+                effort < _LEAST_EFFORT
+                or has_overfitted
+                or any(other.origin == trial.number for other in trials)
+            ):
+                continue
+            if (params := self._space.scaled(trial.params, effort=effort)) != trial.params:
+                return Proposal(params, origin=trial.number)
+        return None
+
+    def _kept_values(self, trials: list[Trial], random: np.random.Generator) -> Params:
+        """Some values of one of the best configs. From few trials, TPE would draw them all nearly at random."""
+        if not (best := _ranked(trials)[:_PARENTS]):
+            return {}
+        parent = self._space.complete(best[random.integers(len(best), size=2).min()].params)
+        share = _KEPT_SHARE * _TRIALS_FOR_TPE / (_TRIALS_FOR_TPE + len(trials))
+        return {name: value for name, value in parent.items() if random.random() < share}
+
+    def _draw(self, asked: optuna.Trial, kept: Params) -> Params:
         def choose(name: str, parameter: Parameter) -> Value:
+            if name in kept:
+                return kept[name]
             match distribution(parameter):
                 case IntDistribution(low=low, high=high, log=log):
                     return asked.suggest_int(name, low, high, log=log)
@@ -103,6 +136,10 @@ class Proposer:
                     intermediate_values=reported_losses(trial),
                 )
                 self._study.add_trial(finished)
+
+
+def _ranked(trials: list[Trial]) -> list[Trial]:
+    return sorted((trial for trial in trials if trial.state == "complete"), key=lambda trial: trial.loss)
 
 
 def _settles(trial: Trial, entry: int, allowance: float) -> bool:

@@ -101,7 +101,7 @@ class Scheduler:
         skip = {trial.portfolio_entry for trial in self._cut_off[model] if trial.portfolio_entry is not None}
         trials = [trial for trial in self._ledger.of(model) if not trial.rows]
         if proposal := self._proposers[model].propose(trials, offer.allowance, skip):
-            return self._ledger.add(model, proposal.params, portfolio_entry=proposal.portfolio_entry)
+            return self._ledger.add(model, **vars(proposal))
         self._used_up.add(model)
         return None
 

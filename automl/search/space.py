@@ -34,7 +34,9 @@ class Parameter(_Declaration):
     log: bool = False
     choices: list[Value] | None = None
     allowed: list[Value] | None = None  # every legal word, where only some are searched
-    growth: float = 0.0  # on n times the rows, a proven value is multiplied by n to this power
+    # A proven value is multiplied by n to these powers: on n times the rows, and for n times the seconds.
+    growth: float = 0.0
+    effort: float = 0.0
     when: dict[str, list[Value]] = {}  # the parameter exists only if these earlier ones have such values
 
     @model_validator(mode="before")
@@ -90,6 +92,14 @@ class Parameter(_Declaration):
             clipped = min(max(value, self.low), self.high)
             return round(clipped) if type(self.low) is type(self.high) is int else float(clipped)
         return value if self.choices is not None and value in self.choices else self.default
+
+    def times(self, value: Any, factor: float) -> Value:
+        """The multiple of a number that is nearest among those that this parameter takes, or is fixed to."""
+        if factor == 1 or not value:
+            return value
+        if self.choices:
+            return min(self.choices, key=lambda choice: abs(math.log(float(choice or 1e-9) / value / factor)))
+        return self.nearest(value * factor) if self.searched else type(value)(value * factor)
 
     def check_value(self, value: Value) -> None:
         """Raise if a user's value is not of the kind that this built-in parameter takes."""
@@ -149,12 +159,14 @@ class Space(_Declaration):
         """The config of this space that is nearest to `values`, with defaults for the rest."""
         return self.build(lambda name, parameter: parameter.nearest(values.get(name, parameter.default)))
 
-    def grown(self, values: Params, growth: float) -> Params:
-        """The config for `growth` times as many rows."""
-        powers = {name: parameter.growth for name, parameter in self.params.items() if parameter.growth}
-        return self.complete(
-            values | {n: values[n] * growth ** powers[n] for n in powers.keys() & values.keys()}
-        )
+    def scaled(self, config: Params, *, growth: float = 1, effort: float = 1) -> Params:
+        """The config for `growth` times as many rows, or for a fit that takes `effort` times as long."""
+        return {
+            name: self.params[name].times(
+                value, growth ** self.params[name].growth * effort ** self.params[name].effort
+            )
+            for name, value in config.items()
+        }
 
     def first_configs(self, n_rows: int, shape: Shape) -> list[Params]:
         configs = [self.complete(entry.values) for entry in self.portfolio if entry.suits(n_rows, shape)]

@@ -4,6 +4,7 @@ import inspect
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ def built_in_space(model: str) -> Space:
     )
 
 
+@cache
 def learnt_portfolio() -> list[tuple[str, Config]]:
     """The configs that an automatic run opens with, in order, each with its model."""
     entries = read_yaml(shipped_folder("search_spaces") / "auto" / "portfolio.yaml")["portfolio"]
