@@ -15,7 +15,7 @@ from automl.data.dataset import Dataset
 from automl.data.names import match_columns
 from automl.data.read import RawTable, read_table
 from automl.errors import RunError, UserError
-from automl.metrics.metric import Metric, named_metric
+from automl.metrics.metric import named_metric
 from automl.models.registry import check_trust
 from automl.results.blend import Blend
 from automl.results.conclude import deliver, limit_per_row
@@ -25,6 +25,7 @@ from automl.results.recipe import out_of_fold_predictions
 from automl.results.result import Result
 from automl.results.source import data_of, prepared, settings_of
 from automl.search.executor import Executor, open_executor
+from automl.search.experiment import Experiment
 from automl.search.job import Job, Workload
 from automl.search.ledger import Ledger, Trial
 from automl.search.plan import Plan
@@ -56,15 +57,14 @@ def refit(
         for line in (*dataset.notes, *(f"Warning: {warning}" for warning in dataset.warnings)):
             say(line)
         metric = named_metric(settings.metric, dataset.target.task, dataset.target.positive)  # type: ignore[arg-type]
-        plan = _plan(dataset)
-        executor.load(Workload.of(dataset, plan, metric, settings))
         with folder.locked(), tempfile.TemporaryDirectory(prefix="automl-") as scratch:
             _refuse_if_taken(folder)
             ledger = Ledger(Path(scratch))
+            experiment = Experiment(settings, dataset, metric, _plan(dataset), ledger)
             members = [(ledger.add(trial.model, trial.final_params), w) for trial, w in winners]
             say(f"Training {len(members)} config(s) on all {len(dataset.train):,} rows.")
-            _train(executor, ledger, plan)
-            result = _result(members, ledger, dataset, plan, metric, settings)
+            _train(executor, experiment)
+            result = _result(experiment, members)
             result = replace(
                 result, summary=result.summary.model_copy(update={"refit_of": run.resolve().name})
             )
@@ -127,15 +127,15 @@ def _plan(dataset: Dataset) -> Plan:
     """Under a time order, the early windows would bring models that know little into the predictor."""
     one_split = len(dataset.train) >= _ROWS_FOR_ONE_SPLIT or dataset.train.time is not None
     folds = dataset.splitter.fixed_folds or (1 if one_split else min(_FOLDS, dataset.splitter.max_folds))
-    return Plan(folds, folds)
+    return Plan(folds, search_folds=0)
 
 
-def _train(executor: Executor, ledger: Ledger, plan: Plan) -> None:
+def _train(executor: Executor, experiment: Experiment) -> None:
     """The fits on all rows take the place of a search's folds, and the scored fits that of its finals."""
+    ledger, plan = experiment.ledger, experiment.plan
+    executor.load(Workload.of(experiment))
     jobs = [
-        Job(*trial.key, "fold", index, trial.params, all_rows=True)
-        for trial in ledger
-        for index in range(_FITS_ON_ALL_ROWS)
+        Job(*trial.key, "fold", index, trial.params) for trial in ledger for index in range(_FITS_ON_ALL_ROWS)
     ] + [Job(*trial.key, "seed", index, trial.params) for trial in ledger for index in range(plan.folds)]
     while jobs or executor.running:
         while jobs and len(executor.running) < executor.size:
@@ -147,22 +147,15 @@ def _train(executor: Executor, ledger: Ledger, plan: Plan) -> None:
             ledger.add_fit(ledger.of(job.model)[job.trial], job, outcome)
 
 
-def _result(
-    members: list[tuple[Trial, float]],
-    ledger: Ledger,
-    dataset: Dataset,
-    plan: Plan,
-    metric: Metric,
-    settings: Settings,
-) -> Result:
+def _result(experiment: Experiment, members: list[tuple[Trial, float]]) -> Result:
+    ledger, metric = experiment.ledger, experiment.metric
     trials, weights = [trial for trial, _ in members], np.array([weight for _, weight in members])
     rows, predictions = zip(*(out_of_fold_predictions(ledger, trial) for trial in trials), strict=True)
-    blend = Blend.fit(trials, np.stack(predictions), rows[0], dataset.train, metric, given=weights)
+    blend = Blend.fit(trials, np.stack(predictions), rows[0], experiment.dataset.train, metric, given=weights)
     heaviest = [ledger.of(model)[0] for model in ledger.models]  # the winners came in order of weight
     described = [
         Row(model=t.model, metric=metric.name, trial=t.number, params=t.params, fit_seconds=t.fit_seconds)
         for t in heaviest
     ]
-    blend = blend.within(limit_per_row(settings))
-    result = deliver(blend, described, ledger, dataset, plan, metric, settings)
+    result = deliver(experiment, blend.within(limit_per_row(experiment.settings)), described)
     return replace(result.with_singles(ledger), trials=[])

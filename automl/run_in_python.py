@@ -31,7 +31,7 @@ def run_in_python(settings: Settings, read: Callable[[], Dataset], started: floa
 
 
 class _Warner(Observer):
-    def begin(self, run: Run) -> None:
+    def begin(self, run: Run, workers: int) -> None:
         self.ledger = run.ledger
         for message in run.dataset.warnings:
             self.warn(message)

@@ -63,7 +63,8 @@ def main(folder: Path, store: Path, candidates: dict[str, list[Params]], names: 
         dataset, settings = read_dataset(folder, name)
         n_rows, metric = len(dataset.train), named_metric(None, dataset.target.task)
         folds = int(np.clip(np.ceil((SCORED_ROWS - len(dataset.test)) / (n_rows / 5)), 1, 5))
-        workload = Workload.of(dataset, Plan(5, folds), metric, settings)
+        table = (dataset.train, dataset.test.x, dataset.shape, dataset.splitter)
+        workload = Workload(*table, Plan(5, folds), metric, settings.seed, "cpu")
         (store / name).mkdir(parents=True, exist_ok=True)
         for model, entries in candidates.items():
             for entry in map(Config.model_validate, entries):

@@ -1,4 +1,5 @@
 import pickle
+import threading
 
 import numpy as np
 import pandas as pd
@@ -138,3 +139,16 @@ def test_a_metric_that_cannot_take_weights_is_refused_before_training():
         AutoRegressor(**QUICK, metric=lambda a, b: np.abs(a - b).mean()).fit(
             X, y, sample_weight=np.arange(300) + 1
         )
+
+
+def test_a_password_is_neither_shown_nor_pickled_with_a_fitted_model():
+    model = AutoClassifier(models="linear", trials=1, seeds=1, workers=1).fit(*make_xy())
+    model.set_params(storage="postgresql://me:hunter2@127.0.0.1/runs")
+    assert "me@127.0.0.1" in repr(model)
+    assert "hunter2" not in f"{model!r} {model._repr_html_()} {pickle.dumps(model)}"
+    assert clone(model).storage == model.storage
+
+
+def test_clones_share_a_cluster_that_cannot_be_copied():
+    client = threading.Lock()
+    assert clone(AutoClassifier(cluster=client)).cluster is client

@@ -32,9 +32,9 @@ class Progress(Observer):
         self._shown_at = self._said_at = time.monotonic()
         self._said_finals = False
 
-    def begin(self, run: Run) -> None:
+    def begin(self, run: Run, workers: int) -> None:
         self.run = run
-        for note in [*run.dataset.notes, *_plan_notes(run)]:
+        for note in [*run.dataset.notes, *_plan_notes(run, workers)]:
             say(note)
         for warning in run.dataset.warnings:
             self.warn(warning)
@@ -62,11 +62,12 @@ class Progress(Observer):
 
     def _say_news(self, running: list[Job]) -> None:
         ledger, metric = self.run.ledger, self.run.metric
-        best = next(iter(ledger.ranked()), None)
+        best = min(ledger.ranked() + ledger.grown(), key=lambda trial: trial.loss, default=None)
         if best and best.loss < self._best_loss:
             self._best_loss = best.loss
             score = number(metric.as_score(best.loss))
             news = f"best so far: {metric.name} {score} ({best.model}, trial {best.number})"
+            news += f" on {best.rows:,} rows" if best.rows else ""
         elif not self._said_finals and any(job.stage == "seed" for job in running):
             self._said_finals, news = True, "retraining the best configs over seeds"
         elif time.monotonic() - self._said_at > _QUIET_SECONDS:
@@ -123,20 +124,20 @@ def clock(seconds: float) -> str:
     return "{}:{:02}".format(*divmod(round(seconds), 60))
 
 
-def _plan_notes(run: Run) -> list[str]:
-    plan, lineup = run.manifest.plan, run.lineup
+def _plan_notes(run: Run, workers: int) -> list[str]:
+    plan, lineup = run.plan, run.lineup
     direction = "higher" if run.metric.higher_is_better else "lower"
     splits = "one validation split" if plan.folds == 1 else f"{plan.folds} folds"
     if plan.search_folds < plan.folds:
         splits += " (trials use one of them)"
-    if plan.search_rows:
+    if plan.search_rows and not plan.final_rows:
         splits += f", with {plan.search_rows:,} training rows for each trial"
     limits = [f"{counted(run.settings.trials, 'trial')} each"] if run.settings.trials else []
     limits += [f"at most {clock(lineup.seconds)}"] if math.isfinite(lineup.seconds) else []
     earlier = sum(len(run.ledger.counted(model)) for model in run.ledger.models)
     return [
         f"Scoring by {run.metric.name} ({direction} is better) on {splits}.",
-        f"Trying {', '.join(lineup.models)}: {', '.join([*limits, counted(run.workers, 'worker')])}.",
+        f"Trying {', '.join(lineup.models)}: {', '.join([*limits, counted(workers, 'worker')])}.",
         f"Resuming {run.folder.path}, which has {counted(earlier, 'trial')}."
         if earlier
         else f"Writing to {run.folder.path}.",

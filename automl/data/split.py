@@ -64,6 +64,9 @@ class Splitter:
             self._cache[key] = self._make_splits(*key)
         return self._cache[key][fold]
 
+    def everything(self) -> Split:
+        return _split_off(np.zeros(self._n_rows, bool))
+
     def hold_out(self, share: float) -> Split:
         """Training and test rows."""
         return self._set_aside(share, self._random(_HOLDOUT))

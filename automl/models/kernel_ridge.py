@@ -144,7 +144,7 @@ def _centres(points: np.ndarray, expert_rows: int) -> np.ndarray:
 def _regions(
     points: np.ndarray, centres: np.ndarray, size: int, tick: Callable[[], None]
 ) -> tuple[np.ndarray, list[np.ndarray]]:
-    """Each point's nearest centre, and for each centre the `size` points that are closest to being its own."""
+    """Each point's nearest centre, and for each centre the `size` points nearest to being its own."""
     homes, near, margins = [], [], []
     for block in _blocks(points):
         tick()

@@ -166,8 +166,14 @@ def _fit_within_allowance(
 
     while True:
         steps = params[STOP_AT if STOP_AT in params else kind.length]
-        watch = Watch(steps, judge, allowance=allowance, deadline=lesson.deadline, can_cut=can_cut)
-        watch.ends_in_time = lesson.ends_in_time
+        watch = Watch(
+            steps,
+            judge,
+            allowance=allowance,
+            deadline=lesson.deadline,
+            can_cut=can_cut,
+            ends_in_time=lesson.ends_in_time,
+        )
         lesson.curve.clear()
         watch.curve = lesson.curve
         try:

@@ -64,6 +64,7 @@ class Watch:
         allowance: float = math.inf,
         deadline: float = math.inf,
         can_cut: Callable[[float], bool] = lambda share: False,
+        ends_in_time: bool = False,
     ) -> None:
         self.steps = steps  # the most that will be run
         self.done = 0
@@ -72,7 +73,7 @@ class Watch:
         self.loss: float | None = None  # the stopping loss of the last step scored
         self.curve: list[float] = []  # the pruning loss at each checkpoint reached
         self.cut = False  # whether the clock lowered `steps`
-        self.ends_in_time = False  # if so, it lowers them rather than let the deadline abort the fit
+        self._ends_in_time = ends_in_time  # if so, it lowers them rather than let the deadline abort the fit
         self._judge = judge
         self._allowance = allowance  # seconds
         self._deadline = deadline  # on time.monotonic
@@ -100,7 +101,7 @@ class Watch:
         """Report a finished step; return whether to go on. `predict` predicts `Training.valid_x`."""
         self.done += 1
         self.tick(0)
-        if self.ends_in_time and self.done < self.steps and self._is_out_of_steps():
+        if self._ends_in_time and self.done < self.steps and self._is_out_of_steps():
             self.steps, self.cut = self.done, True
         last = self.done >= self.steps
         prediction = None

@@ -10,6 +10,7 @@ from automl.data.rows import Rows
 from automl.metrics.metric import Metric, Truth
 from automl.results.calibration import Calibration
 from automl.results.speed_limit import affordable, quick_enough, seconds_per_row, shared_out, thinned, trimmed
+from automl.search.experiment import Experiment
 from automl.search.ledger import Ledger, Trial
 from automl.search.selection import greedy_weights, held_out_predictions, shortlist
 
@@ -83,21 +84,22 @@ class Blend:
         return self.calibration.blend(predictions, [weight for *_, weight in fits])
 
 
-def choose_blend(
-    ledger: Ledger,
-    table: Rows,
-    metric: Metric,
-    all_rows: np.ndarray,
-    search_rows: np.ndarray,
-    limit: float = math.inf,
-) -> Blend:
-    """Blend the trials that have predicted `all_rows` out of fold, unless the better ones have not.
+def choose_blend(experiment: Experiment, limit: float) -> Blend:
+    """Blend the trials that have predicted the rows of all the folds, unless the better ones have not.
 
     `limit` is the most seconds that predicting a row may take.
     """
+    ledger, metric, plan, table = (
+        experiment.ledger,
+        experiment.metric,
+        experiment.plan,
+        experiment.dataset.train,
+    )
+    splitter = experiment.dataset.splitter
+    all_rows, search_rows = (plan.scored_rows(splitter, folds) for folds in (plan.folds, plan.search_folds))
     candidates = shortlist(ledger, metric)
     if math.isfinite(limit):  # a quick trial may be worth having although others of its model score better
-        quick = quick_enough(ledger.ranked(), limit)
+        quick = quick_enough(ledger.grown() + ledger.ranked(), limit)
         listed = [trial for trial in candidates if trial in quick]
         candidates = listed + [trial for trial in quick[:_QUICK_CANDIDATES] if trial not in listed]
 

@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from automl.data.dataset import Dataset
 from automl.data.rows import Rows
 from automl.errors import RunError
-from automl.metrics.metric import Metric, Truth
+from automl.metrics.metric import Truth
 from automl.results.archive import Summary
 from automl.results.blend import Blend, choose_blend
 from automl.results.conformal import Conformal
@@ -22,8 +21,8 @@ from automl.results.predictor import Predictor
 from automl.results.recipe import Recipe, read_members
 from automl.results.result import Result
 from automl.results.speed_limit import MS_PER_1000_ROWS
+from automl.search.experiment import Experiment
 from automl.search.ledger import Ledger
-from automl.search.plan import Plan
 from automl.settings import Settings
 
 _LIBRARIES = ("automl-tabular", "optuna", "numpy", "scikit-learn", "lightgbm", "catboost", "torch")
@@ -44,30 +43,24 @@ _SEARCH_SETTINGS = (
 )
 
 
-def conclude(
-    ledger: Ledger, dataset: Dataset, plan: Plan, metric: Metric, settings: Settings, models: Sequence[str]
-) -> Result:
+def conclude(experiment: Experiment, models: Sequence[str]) -> Result:
+    ledger = experiment.ledger
     if not ledger.ranked():
         raise RunError(_why_nothing_finished(ledger))
-    all_rows, search_rows = (
-        plan.scored_rows(dataset.splitter, folds) for folds in (plan.folds, plan.search_folds)
-    )
-    blend = choose_blend(ledger, dataset.train, metric, all_rows, search_rows, limit_per_row(settings))
-    described = [describe_model(model, ledger, metric) for model in dict.fromkeys([*models, *ledger.models])]
-    return deliver(blend, described, ledger, dataset, plan, metric, settings)
+    blend = choose_blend(experiment, limit_per_row(experiment.settings))
+    tried = dict.fromkeys([*models, *ledger.models])
+    return deliver(experiment, blend, [describe_model(model, ledger, experiment.metric) for model in tried])
 
 
-def deliver(
-    blend: Blend,
-    described: list[Row],
-    ledger: Ledger,
-    dataset: Dataset,
-    plan: Plan,
-    metric: Metric,
-    settings: Settings,
-) -> Result:
+def deliver(experiment: Experiment, blend: Blend, described: list[Row]) -> Result:
     """Score the blend beside the `described` models, and gather what it needs to predict."""
-    evidence = _evidence(ledger, dataset, plan, blend)
+    settings, dataset, metric, ledger = (
+        experiment.settings,
+        experiment.dataset,
+        experiment.metric,
+        experiment.ledger,
+    )
+    evidence = _evidence(experiment, blend)
     for row in described:
         row.weight = sum(weight for trial, weight in blend.members if trial.model == row.model)
     member_seconds = sum(fit.seconds for trial, _ in blend.members for *_, fit in trial.fits())
@@ -81,7 +74,7 @@ def deliver(
         )
     summary = Summary(
         versions={library: version(library) for library in _LIBRARIES},
-        settings=_repeatable(settings, dataset, plan, metric),
+        settings=_repeatable(experiment),
         task=dataset.target.task,
         positive=dataset.target.positive,
         higher_is_better=metric.higher_is_better,
@@ -109,7 +102,8 @@ def _why_nothing_finished(ledger: Ledger) -> str:
     return "No trial finished before the run ended, so there is no predictor. Run it again with more --time."
 
 
-def _evidence(ledger: Ledger, dataset: Dataset, plan: Plan, blend: Blend) -> Evidence:
+def _evidence(experiment: Experiment, blend: Blend) -> Evidence:
+    dataset, plan, ledger = experiment.dataset, experiment.plan, experiment.ledger
     train, test = dataset.train, dataset.test
     n_seeds = 1 + max(max(trial.seeds, default=0) for trial in ledger)
     splits = [plan.split(dataset.splitter, "seed", seed) for seed in range(n_seeds)]
@@ -136,13 +130,14 @@ def _constant(table: Rows, rows: np.ndarray, n_classes: int) -> np.ndarray:
     return counts / counts.sum()
 
 
-def _repeatable(settings: Settings, dataset: Dataset, plan: Plan, metric: Metric) -> dict[str, Any]:
+def _repeatable(experiment: Experiment) -> dict[str, Any]:
     """The settings that fix the rows, the splits and the score."""
+    settings = experiment.settings
     values: dict[str, Any] = {
         "data": settings.data,
         "target": settings.target,
-        "task": dataset.target.task,
-        "metric": metric.name,
+        "task": experiment.dataset.target.task,
+        "metric": experiment.metric.name,
     }
     values |= {
         field.name: list(value) if isinstance(value, tuple) else value
@@ -155,4 +150,6 @@ def _repeatable(settings: Settings, dataset: Dataset, plan: Plan, metric: Metric
             values[name] = str(Path(str(values[name])).resolve())
     if isinstance(settings.positive, np.generic):
         values["positive"] = settings.positive.item()
-    return {name: value for name, value in values.items() if value is not None} | {"folds": plan.folds}
+    return {name: value for name, value in values.items() if value is not None} | {
+        "folds": experiment.plan.folds
+    }

@@ -10,7 +10,7 @@ from automl.results.archive import EVIDENCE, Summary, read_archive, write_archiv
 from automl.results.export import finished_rows
 from automl.results.folder import RunFolder
 from automl.results.held_out import HeldOut
-from automl.results.leaderboard import ENSEMBLE, Evidence
+from automl.results.leaderboard import ENSEMBLE, Evidence, Row
 from automl.results.predictor import Predictor
 from automl.results.recipe import Recipe
 from automl.search.ledger import Ledger, Trial
@@ -46,10 +46,14 @@ class Result:
 
         On a large table that is its best fit on more rows than the finals had.
         """
+
+        def best(row: Row) -> Trial:
+            return next(iter(ledger.grown(row.model)), ledger.of(row.model)[row.trial or 0])
+
         singles = {
             row.model: Recipe.of_trial(
                 ledger,
-                (ledger.grown(row.model) or [ledger.of(row.model)[row.trial]])[0],
+                best(row),
                 self.evidence.train.y,
             )
             for row in self.summary.leaderboard

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from automl.data.features.generate import switched_on
-from automl.search.budget import Budget, seconds_spent
+from automl.search.budget import Budget
 from automl.search.ledger import Trial
 from automl.search.outlook import Outlook
 from automl.search.planning import probing_seconds
@@ -16,6 +16,7 @@ _PROBING_ENDS, _FINALS_END, _MIDDLE_ENDS = 0.14, 0.2, 0.38
 _LAST_FITS_SHARE = 0.85  # of the time left when one starts
 _FEWEST_LAST_FITS = 2  # trees and a network
 _SIMPLE_MODEL_DOUBT = 0.1  # few rows flatter all but the boosted trees and the network that open a run
+_FEWEST_EPOCHS = 3
 _LEAST_GROWTH = 1.5
 _COST_POWER = 0.02  # a config that costs twice as much gets half the rows, so it must be this much better
 
@@ -50,16 +51,17 @@ class Growing:
         if has_middle and budget.share_spent + middle / 2 / budget.seconds < _MIDDLE_ENDS:
             allowance = middle
         else:
-            is_first = not any(seconds_spent([trial]) > 2 * middle for trial in grown)
+            is_first = not any(trial.seconds > 2 * middle for trial in grown)
             in_turn = math.ceil(_FEWEST_LAST_FITS / budget.workers) if is_first else 1
             allowance = _LAST_FITS_SHARE * budget.seconds_left / in_turn
-        most_rows = min([self.n_rows, *(t.rows // 2 for t in grown if t.rows and t.state == "failed")])
+        lost = [t.rows for t in grown if t.rows and t.state == "failed"]  # most likely for lack of memory
+        most_rows = min([self.n_rows, *(rows // 2 for rows in lost)])
         for trial in self._by_merit():
             rows = min(self._rows_for(trial, allowance), most_rows)
-            earlier = [other.rows or 0 for other in grown if other.first_key == trial.first_key]
-            if rows >= min(_LEAST_GROWTH * self._rows_of(trial), most_rows) > 0 and all(
-                rows > _LEAST_GROWTH * had for had in earlier
-            ):
+            others = [other for other in grown if other.first_key == trial.first_key]
+            is_taken = any(other.state == "running" or other.rows == rows for other in others)
+            is_larger = rows > _LEAST_GROWTH * self._rows_of(trial) and allowance > 2 * trial.seconds
+            if is_larger and not is_taken:
                 yield Offer(trial.model, allowance, trial, rows)
 
     def _by_merit(self) -> list[Trial]:
@@ -88,4 +90,5 @@ class Growing:
         growth = allowance / trial.folds[0].seconds
         if switched_on(trial.params):
             return int(self._rows_of(trial) * growth**0.9)
-        return int(self._rows_of(trial) * growth * max(1.5, trial.params.get("epochs", 0) / 3))
+        shortening = max(1 if trial.shortened_to else 1.5, trial.params.get("epochs", 0) / _FEWEST_EPOCHS)
+        return int(self._rows_of(trial) * growth * shortening)

@@ -2,9 +2,9 @@
 
 import math
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -15,14 +15,12 @@ from automl.models.contract import Params
 from automl.models.learner import Learner, Lesson
 from automl.models.registry import model_class
 from automl.models.watch import CHECKPOINTS, Judge, OutOfTimeError, PrunedError, TooSlowError
+from automl.search.experiment import Experiment
 from automl.search.plan import Plan, Stage
 
-if TYPE_CHECKING:  # a worker needs neither pandas nor pydantic
-    from automl.data.dataset import Dataset
-    from automl.settings import Settings
-
 _CACHED_CELLS = 20_000_000
-_TIMED_ROWS = 500
+_TIMED_ROWS = 300
+_SAFE_SHARE = 0.7  # of the time left, for a fit that would be lost if the deadline overtook it
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,6 @@ class Job:
     allowance: float = math.inf  # seconds; a longer config is shortened beforehand
     seconds_left: float = math.inf
     rows: int | None = None  # to learn from, in place of the plan's: a fit too costly to lose to the clock
-    all_rows: bool = False  # a refit: it learns from every row, so none is left to score it
 
 
 @dataclass(frozen=True)
@@ -79,18 +76,10 @@ class Workload:
     _caches: dict[tuple[str, int], dict[Any, Any]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, dataset: "Dataset", plan: Plan, metric: Metric, settings: "Settings") -> Self:
-        test_x = dataset.test.x if dataset.test else None
-        return cls(
-            dataset.train,
-            test_x,
-            dataset.shape,
-            dataset.splitter,
-            plan,
-            metric,
-            settings.seed,
-            settings.device,
-        )
+    def of(cls, experiment: Experiment) -> Self:
+        dataset, settings = experiment.dataset, experiment.settings
+        table = (dataset.train, dataset.test.x if dataset.test else None, dataset.shape, dataset.splitter)
+        return cls(*table, experiment.plan, experiment.metric, settings.seed, settings.device)
 
     @property
     def table_bytes(self) -> int:
@@ -126,41 +115,28 @@ class Workload:
 
     def _fit(self, job: Job, deadline: float, curve: list[float]) -> Outcome:
         started = time.monotonic()
-        split = self._split(job)
+        split = self.plan.split(self.splitter, job.stage, job.index, job.rows)
         valid = self.rows.take(split.valid)
         truth = Truth(valid.y, valid.weight)
-        judge = Judge(
-            partial(self.metric.guide.loss, truth), partial(self.metric.loss, truth), job.prune_above
-        )
-        safe = 0.7 * (deadline - started)  # seconds: a fit that the deadline overtakes is lost
-        lesson = Lesson(
-            rows=self.rows.take(split.train),
-            shape=self.shape,
-            seed=self._model_seed(job),
-            valid_x=valid.x if job.stops_early else None,
-            judge=judge if job.stops_early else None,
-            log_target=self.metric.name == "rmsle",
-            device=self.device,
-            threads=self.threads,
-            allowance=job.allowance if job.rows or math.isinf(job.allowance) else min(job.allowance, safe),
-            deadline=deadline,
-            ends_in_time=job.rows is not None,
-            cache=self._cache(job, split),
-            curve=curve,
-        )
+        lesson = self._lesson(job, split, deadline, curve)
+        if job.stops_early:
+            judge = Judge(
+                partial(self.metric.guide.loss, truth), partial(self.metric.loss, truth), job.prune_above
+            )
+            lesson = replace(lesson, valid_x=valid.x, judge=judge)
         learner = Learner.fit(job.model, job.params, lesson)
-        prediction, seconds_per_row = self._predict(learner, valid.x)
-        loss = math.nan if job.all_rows else self.metric.loss(truth, prediction)
-        if not ((job.all_rows or math.isfinite(loss)) and np.isfinite(prediction).all()):
+
+        timed_x = self.rows.x[:_TIMED_ROWS] if self.test_x is None else self.test_x
+        timing_started = time.perf_counter()
+        timed = self._predict(learner, timed_x)
+        seconds_per_row = (time.perf_counter() - timing_started) / len(timed_x)
+        prediction = self._predict(learner, valid.x) if len(valid) else timed[:0]
+        loss = self.metric.loss(truth, prediction) if len(valid) else math.nan
+        if len(valid) and not math.isfinite(loss):
             raise FloatingPointError(f"the validation {self.metric.name} is not a finite number")
-        test = prediction[:0]
-        if self.test_x is not None:
-            test, seconds_per_row = self._predict(learner, self.test_x)
-        elif job.stops_early:  # the fit had predicted the validation rows already, so that took no time
-            seconds_per_row = self._predict(learner, valid.x[:_TIMED_ROWS])[1]
-        if job.all_rows:
-            split, prediction = Split(split.train, split.valid[:0]), prediction[:0]
-        fitted = Fitted(split.valid, prediction, test, learner.to_bytes())
+        fitted = Fitted(
+            split.valid, prediction, timed[:0] if self.test_x is None else timed, learner.to_bytes()
+        )
         return Outcome(
             status="done",
             seconds=time.monotonic() - started,
@@ -172,17 +148,27 @@ class Workload:
             seconds_per_row=seconds_per_row,
         )
 
-    def _split(self, job: Job) -> Split:
-        if job.all_rows:  # a few of its own rows show that it predicts numbers, and how quickly
-            every_row = np.arange(len(self.rows))
-            return Split(every_row, every_row[:_TIMED_ROWS])
-        return self.plan.split(self.splitter, job.stage, job.index, job.rows)
+    def _lesson(self, job: Job, split: Split, deadline: float, curve: list[float]) -> Lesson:
+        safe = _SAFE_SHARE * (deadline - time.monotonic())
+        return Lesson(
+            rows=self.rows.take(split.train),
+            shape=self.shape,
+            seed=self._model_seed(job),
+            log_target=self.metric.name == "rmsle",
+            device=self.device,
+            threads=self.threads,
+            allowance=job.allowance if job.rows or math.isinf(job.allowance) else min(job.allowance, safe),
+            deadline=deadline,
+            ends_in_time=job.rows is not None,
+            cache=self._cache(job, split),
+            curve=curve,
+        )
 
-    def _predict(self, learner: Learner, x: np.ndarray) -> tuple[np.ndarray, float]:
-        """The prediction, and the seconds that it took for each row."""
-        started = time.perf_counter()
+    def _predict(self, learner: Learner, x: np.ndarray) -> np.ndarray:
         prediction = learner.predict(x).astype(np.float32 if self.shape.n_classes else np.float64)
-        return prediction, (time.perf_counter() - started) / len(x)
+        if not np.isfinite(prediction).all():
+            raise FloatingPointError("its predictions are not all finite numbers")
+        return prediction
 
     def _model_seed(self, job: Job) -> int:
         """The same for every model and trial on a split, so that comparisons are paired."""
@@ -194,7 +180,7 @@ class Workload:
         """This split's cache; those of the splits least recently used make room for it."""
         if self.plan.grows:  # a fit's seconds must show all that it would cost on more rows
             return {}
-        key = ("all rows", 0) if job.all_rows else (job.stage, job.index)
+        key = (job.stage, job.index)
         self._caches[key] = self._caches.pop(key, {})
         room = _CACHED_CELLS // (len(split.train) * (self.rows.x.shape[1] + 50))
         while len(self._caches) > max(1, min(room, 2 * self.plan.folds)):

@@ -15,7 +15,7 @@ Stage = Literal["fold", "seed"]  # a fold of the search, or a seed of the finals
 @dataclass(frozen=True)
 class Plan:
     folds: int  # K
-    search_folds: int  # how many of them score a trial
+    search_folds: int  # how many of them score a trial; with none, as in a refit, it learns from every row
     # The most rows that a trial and a final learn from, and that score a fit. None is all of them.
     search_rows: int | None = None
     final_rows: int | None = None
@@ -45,5 +45,7 @@ class Plan:
     def _whole(self, splitter: Splitter, stage: Stage, index: int) -> Split:
         if stage == "seed":
             return splitter.split(self.folds, 1 + index // self.folds, index % self.folds)
+        if not self.search_folds:
+            return splitter.everything()
         # Counted from the last fold, which under a time order is the most like the future.
         return splitter.split(self.folds, 0, self.folds - 1 - index)

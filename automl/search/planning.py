@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from automl.data.dataset import Dataset
 from automl.data.rows import Rows, Shape
 from automl.data.split import Splitter
 from automl.errors import UserError
@@ -67,6 +68,20 @@ def choose_plan(rows: Rows, shape: Shape, splitter: Splitter, metric: Metric, re
         f"{metric.name} is undefined on some validation rows with {options[-1].folds} fold(s): they lack a "
         "class or a spread of values. Choose another --metric, or fewer --folds."
     )
+
+
+def within(dataset: Dataset, plan: Plan) -> Dataset:
+    """With no more test rows than each fit has time to predict, and notes on what the plan leaves out."""
+    test, notes = dataset.test, list(dataset.notes)
+    if plan.final_rows:
+        beyond = "the blend's best configs learn from more" if plan.grows else "more --time gives them more"
+        notes.append(f"The leaderboard's models learn from {plan.final_rows:,} rows each; {beyond}.")
+    if test and plan.test_rows and len(test) > plan.test_rows:
+        classes = test.y if dataset.shape.n_classes else None
+        sample = Splitter(len(test), classes=classes).subsample(np.arange(len(test)), plan.test_rows)
+        notes.append(f"Test scores are on a sample of {len(sample):,} of the {len(test):,} test rows.")
+        test = test.take(sample)
+    return replace(dataset, test=test, notes=notes)
 
 
 def _fold_options(fits: float, n_rows: int, splitter: Splitter, request: Request) -> list[Plan]:

@@ -162,7 +162,9 @@ class Pool:
             self.size = min(self.size, affordable_workers(workload.table_bytes, workload.fit_bytes))
             workload = replace(workload, threads=usable_cores() // self.size)
             while len(self._workers) > self.size:
-                self._workers.pop().kill()
+                surplus = self._workers.pop()
+                surplus.results = SimpleQueue()  # its end is no job's failure
+                surplus.kill()
         self._workload = Parcel(workload)
         for worker in self._workers:
             worker.load(self._workload)

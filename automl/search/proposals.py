@@ -82,7 +82,7 @@ class Proposer:
         return self._space.scaled(config, growth=growth)
 
     def _longer(self, trials: list[Trial], allowance: float) -> Proposal | None:
-        """One of the best configs with more effort, if the time allows and it was still learning at its end."""
+        """One of the best configs with more effort, if the time allows and it was still learning."""
         for trial in _ranked(trials)[:_LENGTHENED]:
             effort = min(allowance / trial.folds[0].seconds, _MOST_EFFORT)
             has_overfitted = trial.final_params.get(STOP_AT, math.inf) < 0.75 * trial.params.get("epochs", 0)
@@ -97,7 +97,7 @@ class Proposer:
         return None
 
     def _kept_values(self, trials: list[Trial], random: np.random.Generator) -> Params:
-        """Some values of one of the best configs. From few trials, TPE would draw them all nearly at random."""
+        """Some values of one of the best configs. From few trials, TPE draws them nearly at random."""
         if not (best := _ranked(trials)[:_PARENTS]):
             return {}
         parent = self._space.complete(best[random.integers(len(best), size=2).min()].params)

@@ -95,7 +95,7 @@ class Parameter(_Declaration):
 
     def times(self, value: Any, factor: float) -> Value:
         """The multiple of a number that is nearest among those that this parameter takes, or is fixed to."""
-        if factor == 1 or not value:
+        if factor == 1 or not value or type(value) not in (int, float):
             return value
         if self.choices:
             return min(self.choices, key=lambda choice: abs(math.log(float(choice or 1e-9) / value / factor)))
@@ -161,12 +161,8 @@ class Space(_Declaration):
 
     def scaled(self, config: Params, *, growth: float = 1, effort: float = 1) -> Params:
         """The config for `growth` times as many rows, or for a fit that takes `effort` times as long."""
-        return {
-            name: self.params[name].times(
-                value, growth ** self.params[name].growth * effort ** self.params[name].effort
-            )
-            for name, value in config.items()
-        }
+        present = {name: parameter for name, parameter in self.params.items() if name in config}
+        return {n: p.times(config[n], growth**p.growth * effort**p.effort) for n, p in present.items()}
 
     def first_configs(self, n_rows: int, shape: Shape) -> list[Params]:
         configs = [self.complete(entry.values) for entry in self.portfolio if entry.suits(n_rows, shape)]

@@ -74,3 +74,27 @@ def test_the_deadline_holds_while_features_are_generated():
     with pytest.raises(OutOfTimeError) as raised:
         Learner.fit("lightgbm", config(neighbours=True), lesson)
     assert any(entry.name == "cross_fitted" for entry in raised.traceback)
+
+
+@pytest.mark.parametrize("model", ["lightgbm", "xgboost", "catboost", "extra_trees"])
+def test_a_gap_in_a_column_that_had_none_reads_as_a_typical_value(model):
+    x = np.random.default_rng(0).uniform(10, 20, (400, 1)).astype(np.float32)
+    lesson = Lesson(Rows(x, x[:, 0].astype(float)), Shape((0,), 0), 0)
+    params = built_in_space(model).complete({})
+    learner = Learner.fit(model, params | ({"rounds": 60} if "rounds" in params else {}), lesson)
+    restored = Learner.from_bytes(learner.to_bytes(), lesson.shape)
+    assert restored.predict(np.array([[np.nan]], np.float32))[0] == pytest.approx(15, abs=1)
+
+
+def test_configs_share_only_the_columns_that_they_generate_alike():
+    x, known = table(2).x, {}
+    configs = [
+        ({"neighbours": True}, 0),
+        ({"neighbours": True, "arithmetic": 8}, 0),
+        ({"neighbours": True}, 1),
+    ]
+    for values, seed in configs:
+        params = built_in_space("lightgbm").complete(values) | {"rounds": 5}
+        learner = Learner.fit("lightgbm", params, Lesson(table(seed), SHAPE, 0))
+        np.testing.assert_array_equal(learner.predict(x, known), learner.predict(x))
+    assert len(known) == 3

@@ -58,3 +58,21 @@ def test_balanced_accuracy_gets_a_threshold_near_the_class_share():
         np.column_stack([1 - chance, chance])[None], np.ones(1), truth, METRICS["balanced_accuracy"]
     ).class_weights
     assert threshold == pytest.approx(0.1, abs=0.04)
+
+
+def test_a_timid_regression_is_stretched():
+    rng = np.random.default_rng(0)
+    signal = rng.normal(100, 10, 20_000)
+    timid = 100 + 0.8 * (signal - 100)
+    truth = Truth(signal + rng.normal(size=20_000))
+    np.testing.assert_allclose(
+        Calibration.fit(timid[None], np.ones(1), truth, METRICS["rmse"]).finish(timid), signal, atol=0.3
+    )
+
+
+def test_members_that_each_rule_out_a_class_are_all_heard():
+    y = np.random.default_rng(0).integers(3, size=3000)
+    members = np.stack([(1 - np.eye(3)[(y + shift) % 3]) * 0.497 + 0.002 for shift in (1, 2)])
+    calibration = Calibration.fit(members, np.full(2, 0.5), Truth(y), METRICS["log_loss"])
+    assert calibration.power < 1
+    assert calibration.blend(members, [0.5, 0.5])[np.arange(3000), y].min() > 0.99

@@ -18,6 +18,7 @@ from automl.data.prepare import prepare
 from automl.errors import RunError, UserError
 from automl.metrics.metric import METRICS
 from automl.search.cluster import Cluster
+from automl.search.experiment import Experiment
 from automl.search.job import Job, Workload
 from automl.search.plan import Plan
 from automl.search.space_files import built_in_space
@@ -53,7 +54,9 @@ def client():
 @pytest.fixture(scope="module")
 def workload():
     settings = validated({"target": "y"})
-    return Workload.of(prepare(make_table(), settings), Plan(3, 3), METRICS["log_loss"], settings)
+    return Workload.of(
+        Experiment(settings, prepare(make_table(), settings), METRICS["log_loss"], Plan(3, 3), None)
+    )
 
 
 def outcomes(executor, *jobs):

@@ -43,3 +43,12 @@ def test_a_run_predicts_rescores_reports_and_resumes(automl, expected):
     assert [t.folds for t in trials_in("run") if t.number < 2] == [t.folds for t in before]
     studies = optuna.get_all_study_summaries("sqlite:///run/studies.db")
     assert [study.n_trials for study in studies] == [3, 3]
+
+
+@pytest.mark.parametrize("spaces", [None, "lightgbm: {params: {rounds: 13, learning_rate: 0.25}}"])
+def test_a_run_does_not_resume_with_other_spaces(expected, spaces):
+    Path("other.yaml").write_text(spaces or "")
+    with pytest.raises(ValueError, match="different spaces"):
+        AutoClassifier(**SEARCH, spaces=spaces and "other.yaml", out="run").fit(
+            *make_xy("multiclass", n_rows=150)
+        )

@@ -31,6 +31,7 @@ GENERATED = {
     "arithmetic": 8,
     "neighbours": True,
     "linear_start": True,
+    "tuning_steps": 10,
 }
 
 
