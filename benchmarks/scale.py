@@ -43,7 +43,7 @@ def main(sizes: list[int], flags: list[str]) -> None:
         )
         losses = {row.model: row.test_mean for row in read_archive(out)[0].leaderboard}
         trials = list(RunFolder(out).ledger())
-    for trial in (trial for trial in trials if trial.rows):
+    for trial in sorted((trial for trial in trials if trial.rows), key=lambda trial: trial.started):
         ending = f"{trial.loss:.4f}" if trial.folds else trial.reason
         print(f"{trial.model} on {trial.rows:,} rows, {trial.seconds:.0f} s: {ending}", file=sys.stderr)
     fits = sum(len(trial.folds) + len(trial.seeds) for trial in trials)

@@ -5,17 +5,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from automl.data.features.generate import switched_on
+from automl.models.registry import AUTOMATIC
 from automl.search.budget import Budget
 from automl.search.ledger import Trial
 from automl.search.outlook import Outlook
 from automl.search.planning import probing_seconds
-from automl.search.strategy import Offer
+from automl.search.strategy import Growth, Offer
 
 # Shares of the time by which each stage ends. The rest goes to the last and largest fits.
 _PROBING_ENDS, _FINALS_END, _MIDDLE_ENDS = 0.14, 0.2, 0.38
 _LAST_FITS_SHARE = 0.85  # of the time left when one starts
 _FEWEST_LAST_FITS = 2  # trees and a network
-_SIMPLE_MODEL_DOUBT = 0.1  # few rows flatter all but the boosted trees and the network that open a run
+_SIMPLE_MODEL_DOUBT = 0.1  # few rows flatter all but the first automatic models: boosted trees and a network
+_SHORTENED_DOUBT = 0.05  # such a config costs more than its seconds show
+_SHOWN_MODELS = 3
 _FEWEST_EPOCHS = 3
 _LEAST_GROWTH = 1.5
 _COST_POWER = 0.02  # a config that costs twice as much gets half the rows, so it must be this much better
@@ -36,8 +39,11 @@ class Growing:
             yield from self._promotions()
 
     def finals(self, free: float) -> Iterator[tuple[Trial, int]]:
-        for trial in self.outlook.ledger.leaders(self.outlook.models, self.budget.finalists):
-            yield from ((trial, seed) for seed in self.budget.missing_seeds(trial))
+        """There is time for few, so the seeds go round the best models, which leaves those paired."""
+        leaders = self.outlook.ledger.leaders(self.outlook.models, self.budget.finalists)
+        for trials in (leaders[:_SHOWN_MODELS], leaders[_SHOWN_MODELS:]):
+            seeds = [(trial, seed) for trial in trials for seed in self.budget.missing_seeds(trial)]
+            yield from sorted(seeds, key=lambda job: job[1])
 
     @property
     def _probing(self) -> float:
@@ -62,7 +68,8 @@ class Growing:
             is_taken = any(other.state == "running" or other.rows == rows for other in others)
             is_larger = rows > _LEAST_GROWTH * self._rows_of(trial) and allowance > 2 * trial.seconds
             if is_larger and not is_taken:
-                yield Offer(trial.model, allowance, trial, rows)
+                spare = allowance / (trial.seconds * rows / self._rows_of(trial))  # once it has every row
+                yield Offer(trial.model, allowance, Growth(trial, rows, min(max(spare, 1), 9) ** 0.5))
 
     def _by_merit(self) -> list[Trial]:
         """Each config at its largest. Two models lead, as a blend gains most from unlike members."""
@@ -76,7 +83,8 @@ class Growing:
     def _price(self, trial: Trial) -> float:
         """Its loss, and what few rows hide: its cost for each row, and whether its model gains from more."""
         doubt = _COST_POWER * math.log(trial.fit_seconds / self._rows_of(trial))
-        doubt += 0 if trial.model in self.outlook.models[:_FEWEST_LAST_FITS] else _SIMPLE_MODEL_DOUBT
+        doubt += 0 if trial.model in AUTOMATIC[:_FEWEST_LAST_FITS] else _SIMPLE_MODEL_DOUBT
+        doubt += _SHORTENED_DOUBT if trial.shortened_to and not trial.rows else 0
         return trial.loss + doubt * abs(self.outlook.ledger.ranked()[0].loss)
 
     def _rows_of(self, trial: Trial) -> int:

@@ -75,11 +75,11 @@ class Proposer:
             self._study.tell(asked, state=TrialState.FAIL)
         return None
 
-    def grown(self, trial: Trial, growth: float) -> Params:
+    def grown(self, trial: Trial, growth: float, effort: float) -> Params:
         """The trial's config, as long as before the clock shortened it, for `growth` times its rows."""
         entry = trial.portfolio_entry
         config = self._space.complete(trial.params) if entry is None else self._portfolio[entry]
-        return self._space.scaled(config, growth=growth)
+        return self._space.scaled(config, growth=growth, effort=effort)
 
     def _longer(self, trials: list[Trial], allowance: float) -> Proposal | None:
         """One of the best configs with more effort, if the time allows and it was still learning."""

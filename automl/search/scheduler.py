@@ -11,7 +11,7 @@ from automl.search.budget import Budget, typical_fit_seconds
 from automl.search.job import Job, Outcome
 from automl.search.ledger import Ledger, Trial
 from automl.search.proposals import Proposer
-from automl.search.strategy import Offer, Strategy
+from automl.search.strategy import Growth, Offer, Strategy
 
 _FAILURES_BEFORE_GIVING_UP = 3
 _JobKey = tuple[str, int, str, int]
@@ -82,7 +82,7 @@ class Scheduler:
 
     def _next_trial(self) -> Job | None:
         for offer in self._strategy.offers(self._free_core_seconds()):
-            if trial := self._grown_trial(offer) if offer.proven else self._new_trial(offer):
+            if trial := self._grown_trial(offer.growth) if offer.growth else self._new_trial(offer):
                 self._open_trials.append(trial)
                 self._on_change(trial)
                 job = Job(*trial.key, "fold", 0, trial.params, rows=trial.rows)
@@ -105,14 +105,11 @@ class Scheduler:
         self._used_up.add(model)
         return None
 
-    def _grown_trial(self, offer: Offer) -> Trial:
-        assert offer.proven
-        assert offer.rows
-        first = self._ledger.of(offer.model)[offer.proven.first_key[1]]
-        params = self._proposers[offer.model].grown(
-            first, offer.rows / (self._budget.plan.search_rows or offer.rows)
-        )
-        return self._ledger.add(offer.model, params, rows=offer.rows, origin=first.number)
+    def _grown_trial(self, growth: Growth) -> Trial:
+        model, number = growth.proven.first_key
+        ratio = growth.rows / (self._budget.plan.search_rows or growth.rows)
+        params = self._proposers[model].grown(self._ledger.of(model)[number], ratio, growth.effort)
+        return self._ledger.add(model, params, rows=growth.rows, origin=number)
 
     def _next_seed(self) -> Job | None:
         for trial, seed in self._strategy.finals(self._free_core_seconds()):

@@ -8,13 +8,19 @@ from automl.search.ledger import Trial
 
 
 @dataclass(frozen=True)
+class Growth:
+    proven: Trial
+    rows: int
+    effort: float  # how many times as long it may train on each row
+
+
+@dataclass(frozen=True)
 class Offer:
     """A new trial for a model: of its next config, or of a proven one on more rows."""
 
     model: str
     allowance: float  # seconds for one fit
-    proven: Trial | None = None
-    rows: int | None = None  # given together with `proven`
+    growth: Growth | None = None
 
 
 class Strategy(Protocol):
