@@ -1,6 +1,7 @@
 """A run's winners, trained again on all its rows or on new ones, with no search."""
 
 import itertools
+import math
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -31,7 +32,8 @@ from automl.search.ledger import Ledger, Trial
 from automl.search.plan import Plan
 from automl.settings import Settings
 
-_FITS_ON_ALL_ROWS = 3
+_FITS_ON_ALL_ROWS = 3  # for a member with half the weight
+_ROWS_FOR_ONE_FIT = 100_000
 _FOLDS = 5
 _ROWS_FOR_ONE_SPLIT = 10_000  # a fifth of them is enough to score and to calibrate
 _READING = ("encoding", "separator", "header", "sheet")
@@ -63,7 +65,7 @@ def refit(
             experiment = Experiment(settings, dataset, metric, _plan(dataset), ledger)
             members = [(ledger.add(trial.model, trial.final_params), w) for trial, w in winners]
             say(f"Training {len(members)} config(s) on all {len(dataset.train):,} rows.")
-            _train(executor, experiment)
+            _train(executor, experiment, members)
             result = _result(experiment, members)
             result = replace(
                 result, summary=result.summary.model_copy(update={"refit_of": run.resolve().name})
@@ -130,12 +132,15 @@ def _plan(dataset: Dataset) -> Plan:
     return Plan(folds, search_folds=0)
 
 
-def _train(executor: Executor, experiment: Experiment) -> None:
+def _train(executor: Executor, experiment: Experiment, members: list[tuple[Trial, float]]) -> None:
     """The fits on all rows take the place of a search's folds, and the scored fits that of its finals."""
     ledger, plan = experiment.ledger, experiment.plan
     executor.load(Workload.of(experiment))
+    most = _FITS_ON_ALL_ROWS if len(experiment.dataset.train) < _ROWS_FOR_ONE_FIT else 1
     jobs = [
-        Job(*trial.key, "fold", index, trial.params) for trial in ledger for index in range(_FITS_ON_ALL_ROWS)
+        Job(*trial.key, "fold", index, trial.params)
+        for trial, weight in members
+        for index in range(min(math.ceil(2 * most * weight), most))
     ] + [Job(*trial.key, "seed", index, trial.params) for trial in ledger for index in range(plan.folds)]
     while jobs or executor.running:
         while jobs and len(executor.running) < executor.size:

@@ -24,7 +24,7 @@ from sklearn.metrics import log_loss
 
 import automl
 
-TABLES = {"small": (1_000, 12), "large": (200_000, 30), "wide": (3_000, 1_000)}
+TABLES = {"small": (1_000, 12), "large": (200_000, 30), "wide": (3_000, 400)}
 SECONDS = 10
 READ = "import pandas as pd, joblib; table = pd.read_csv('{}.csv'); X = table.drop(columns='y')"
 TRAIN = (

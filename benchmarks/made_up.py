@@ -27,4 +27,4 @@ def made_up_table(n_rows: int, n_columns: int, n_classes: int = 2, n_levels: int
         scores = np.sin(x[:n_signals, block].T @ first) @ second
         scores[:, 0] += lift[block]
         labels.append((scores + random.gumbel(size=scores.shape)).argmax(axis=1))
-    return table.assign(y="class " + pd.Series(np.concatenate(labels)).astype(str))
+    return pd.concat([table, "class " + pd.Series(np.concatenate(labels), name="y").astype(str)], axis=1)

@@ -4,7 +4,8 @@
 
 FOLDER holds Parquet files and a manifest.json that lists each one's name, file, target and task. Every fit
 runs in a fresh process, and its time includes its imports. The loss is log loss or RMSE. A peer's result that
-is already in the log is reused. PEER_PYTHON names the interpreter that has the peers installed.
+is already in the log is reused. PEER_PYTHON names the interpreter that has the peers installed. The systems
+are those of race_entry.py.
 """
 
 import json
@@ -41,19 +42,34 @@ def race_once(entrant: str, table: pd.DataFrame, target: str, task: str, split: 
     return {"loss": float(loss)} | {name: round(float(value), 5) for name, value in answer.items()}
 
 
+def by_table(results: pd.DataFrame, cases: list[str], figure: str = "loss") -> pd.DataFrame:
+    """Tables by entrants: the mean over a table's splits, and empty unless the entrant ran them all."""
+    figures = results.pivot_table(figure, "case", "entrant", aggfunc="last").reindex(cases)
+    return figures.groupby(lambda case: case.partition("@")[0], sort=False).mean(skipna=False)
+
+
+def geometric_mean(ratios: pd.Series) -> float:
+    return np.exp(np.log(ratios).mean())
+
+
 def print_standings(results: pd.DataFrame, entrants: list[str], cases: list[str]) -> None:
-    losses = results.pivot_table("loss", "case", "entrant", aggfunc="last").reindex(
-        index=cases, columns=entrants
-    )
+    losses = by_table(results, cases)[entrants]
     print(losses.to_string(float_format="%.5g"))
     peers = [entrant for entrant in entrants if not entrant.startswith("automl:")]
     for ours in [entrant for entrant in entrants if entrant not in peers] if peers else []:
         ratios = losses[ours] / losses[peers].min(axis=1)
         print(
-            f"{ours} / best peer: median {ratios.median():.3f}, "
-            f"geometric mean {np.exp(np.log(ratios).mean()):.3f}, "
+            f"{ours} / best peer: median {ratios.median():.3f}, geometric mean {geometric_mean(ratios):.3f}, "
             f"worst {ratios.max():.3f}, {(ratios < 1).sum()} wins of {len(ratios)}"
         )
+        for cost in ("row_seconds", "batch_seconds", "megabytes"):
+            costs = by_table(results, cases, cost)
+            shares = (
+                f"{geometric_mean(costs[ours] / costs[peer]):.3f} of {peer}"
+                for peer in peers
+                if peer in costs
+            )
+            print(f"  {cost}: {', '.join(shares)}")
 
 
 def main(folder: Path, log: Path, entrants: list[str], cases: list[str]) -> None:

@@ -1,6 +1,7 @@
 """The terms of a linear model, as one sparse matrix."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from automl.data.features.scaling import Scaler
 from automl.data.rows import Shape
 from automl.data.states import nested, part
 from automl.models.contract import State
+from automl.models.curves import Curves
 from automl.models.levels import Levels
 
 _MOST_LEVELS = 20_000
@@ -43,29 +45,36 @@ class Design:
             [self._block(x[start : start + size]) for start in range(0, len(x), size)], "csr"
         )
 
+    @cached_property
+    def _splines(self) -> tuple[np.ndarray, Curves]:
+        """The numbers that have a spline, and each one's position among its knots."""
+        counts = np.count_nonzero(~np.isnan(self.knots), axis=1)
+        bent = np.flatnonzero(counts)
+        return bent, Curves.through(
+            [self.knots[i, : counts[i]] for i in bent], [np.arange(counts[i]) for i in bent]
+        )
+
     def _block(self, x: np.ndarray) -> sparse.csr_array:
-        numbers, codes = x[:, self.numeric], self.levels.transform(x)
+        """Every row has the same slots, each with one term and its value. A missing number's has its flag."""
+        numbers, (bent, positions) = x[:, self.numeric], self._splines
         missing = np.isnan(numbers)
-        # Every row has the same slots, each with one term and its value. A missing number's has its flag.
         terms = [np.zeros(len(x)), 1 + 2 * np.arange(len(self.numeric)) + missing]
         values = [np.ones(len(x)), np.where(missing, 1, self.scaler.transform(numbers))]
-        n_terms = 1 + 2 * len(self.numeric)
-        for i in np.flatnonzero(~np.isnan(self.knots).all(axis=1)):
-            knots = self.knots[i, ~np.isnan(self.knots[i])]
-            position = np.nan_to_num(np.interp(numbers[:, i], knots, np.arange(len(knots))))
-            left = np.minimum(position.astype(np.int32), len(knots) - 2)
-            height = _SPLINE_HEIGHT * ~missing[:, i]
-            terms += [n_terms + left, n_terms + left + 1]
-            values += [height * (left + 1 - position), height * (position - left)]
-            n_terms += len(knots)
-        for column, kept in zip(self.levels.columns, self.levels.kept, strict=True):
-            terms.append(n_terms + np.fmin(codes[:, column], len(kept)).astype(np.int32))
-            values.append(np.ones(len(x)))
-            n_terms += len(kept) + 1
+
+        n_terms, position = 1 + 2 * len(self.numeric), np.nan_to_num(positions(numbers[:, bent]))
+        left = np.minimum(position.astype(np.int32), np.diff(positions.ends) - 2)
+        height, first = _SPLINE_HEIGHT * ~missing[:, bent], n_terms + positions.ends[:-1] + left
+        terms += [first, first + 1]
+        values += [height * (left + 1 - position), height * (position - left)]
+
+        n_levels = np.array([len(kept) for kept in self.levels.kept], np.int64)
+        *starts, n_terms = np.cumsum([n_terms + positions.ends[-1], *(n_levels + 1)])
+        terms.append(starts + np.fmin(self.levels.transform(x)[:, self.levels.columns], n_levels))
+        values.append(np.ones(terms[-1].shape))
         slots = np.column_stack(terms).astype(np.int32)
-        starts = np.arange(len(x) + 1, dtype=np.int32) * slots.shape[1]
+        row_starts = np.arange(len(x) + 1, dtype=np.int32) * slots.shape[1]
         block = sparse.csr_array(
-            (np.column_stack(values).ravel(), slots.ravel(), starts), shape=(len(x), n_terms)
+            (np.column_stack(values).ravel(), slots.ravel(), row_starts), shape=(len(x), n_terms)
         )
         block.eliminate_zeros()
         return block

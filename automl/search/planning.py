@@ -74,7 +74,9 @@ def within(dataset: Dataset, plan: Plan) -> Dataset:
     """With no more test rows than each fit has time to predict, and notes on what the plan leaves out."""
     test, notes = dataset.test, list(dataset.notes)
     if plan.final_rows:
-        beyond = "the blend's best configs learn from more" if plan.grows else "more --time gives them more"
+        beyond = (
+            "the blend's best configs learn from more" if plan.grows else "a longer new run gives them more"
+        )
         notes.append(f"The leaderboard's models learn from {plan.final_rows:,} rows each; {beyond}.")
     if test and plan.test_rows and len(test) > plan.test_rows:
         classes = test.y if dataset.shape.n_classes else None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import Self
 
@@ -10,10 +11,12 @@ import torch
 
 from automl.data.rows import Shape
 from automl.models.contract import State
+from automl.models.curves import Curves
+from automl.models.levels import Levels
 
 MAX_LEVELS = 4096  # per column; a table's gradient is dense, so its size is paid at every step
 _STATISTICS_ROWS = 100_000
-_BLOCK_ROWS = 8192  # columns are read one at a time, so a block should fit the cache
+_BLOCK_CELLS = 65_536  # a block should fit the cache
 _MAX_KNOTS = 256
 _MAX_DEVIATIONS = 20
 
@@ -41,7 +44,7 @@ def _normal_knots(ordered: np.ndarray) -> np.ndarray:
 
 
 def _fit_scale(ordered: np.ndarray, scaling: str) -> np.ndarray:
-    """What `_scale` needs; `ordered` holds several different values."""
+    """What `_scaler` needs; `ordered` holds several different values."""
     if scaling == "quantile":
         return _normal_knots(ordered)
     if scaling == "standard":
@@ -52,11 +55,17 @@ def _fit_scale(ordered: np.ndarray, scaling: str) -> np.ndarray:
     return np.array([[median], [high - low or (ordered[-1] - ordered[0]) / 2]])
 
 
-def _scale(values: np.ndarray, fitted: np.ndarray, scaling: str) -> np.ndarray:
+def _scaler(fitted: list[np.ndarray], scaling: str) -> Callable[[np.ndarray], np.ndarray]:
+    """For all the numbers at once, (rows, numbers)."""
     if scaling == "quantile":
-        return np.interp(values, *fitted)
-    scaled = (values - fitted[0]) / fitted[1]
-    return scaled.clip(-_MAX_DEVIATIONS, _MAX_DEVIATIONS) if scaling == "standard" else smooth_clip(scaled)
+        return Curves.through([each[0] for each in fitted], [each[1] for each in fitted])
+    centres, spreads = np.reshape(fitted, (-1, 2)).T
+    return partial(_standardise, centres=centres, spreads=spreads, is_robust=scaling == "robust")
+
+
+def _standardise(values: np.ndarray, centres: np.ndarray, spreads: np.ndarray, is_robust: bool) -> np.ndarray:
+    scaled = (values - centres) / spreads
+    return smooth_clip(scaled) if is_robust else scaled.clip(-_MAX_DEVIATIONS, _MAX_DEVIATIONS)
 
 
 def _common_levels(codes: np.ndarray) -> np.ndarray:
@@ -85,13 +94,15 @@ class InputStage:
     """
 
     def __init__(self, state: State, scaling: str) -> None:
-        self.state, self._scaling = state, scaling
-        self._scales, self._levels = _unpack("scales", state), _unpack("levels", state)
-        n_flags = len(state["two_valued"]) + len(state["gappy"])
-        is_empty = not (self._scales or self._levels or n_flags)  # then one blank flag stands in
-        self.layout = Layout(
-            len(self._scales), n_flags + is_empty, tuple(len(kept) + 1 for kept in self._levels)
+        scales, levels = (
+            _unpack("scales", state),
+            [kept.astype(np.int64) for kept in _unpack("levels", state)],
         )
+        self.state, self._scale = state, _scaler(scales, scaling)
+        self._levels = Levels(state["categories"].tolist(), levels)
+        n_flags = len(state["two_valued"]) + len(state["gappy"])
+        is_empty = not (scales or levels or n_flags)  # then one blank flag stands in
+        self.layout = Layout(len(scales), n_flags + is_empty, tuple(len(kept) + 1 for kept in levels))
 
     @classmethod
     def fit(cls, x: np.ndarray, shape: Shape, scaling: str, random: np.random.Generator) -> Self:
@@ -125,24 +136,20 @@ class InputStage:
         """The network's input for the rows `x`. `pause` is called often, and may raise."""
         layout = self.layout
         out = np.zeros((len(x), layout.n_numbers + layout.n_flags + len(layout.n_levels)), np.float32)
-        for start in range(0, len(x), _BLOCK_ROWS):
+        size = _BLOCK_CELLS // x.shape[1] + 1
+        for start in range(0, len(x), size):
             pause()
-            self._write(x[start : start + _BLOCK_ROWS], out[start : start + _BLOCK_ROWS])
+            block = np.hstack(self._parts(x[start : start + size]), dtype=np.float32, casting="unsafe")
+            out[start : start + size, : block.shape[1]] = block
         return torch.from_numpy(out)
 
-    def _write(self, x: np.ndarray, out: np.ndarray) -> None:
+    def _parts(self, x: np.ndarray) -> list[np.ndarray]:
         state = self.state
-        targets = iter(out.T)
-        for column, fitted in zip(state["numbers"], self._scales, strict=True):
-            next(targets)[:] = _scale(self._filled(x, column), fitted, self._scaling)
-        for column in state["two_valued"]:
-            next(targets)[:] = self._filled(x, column) > state["midpoints"][column]
-        for column in state["gappy"]:
-            next(targets)[:] = np.isnan(x[:, column])
-        for column, kept in zip(state["categories"], self._levels, strict=True):
-            place = np.searchsorted(kept, x[:, column]).clip(max=len(kept) - 1)
-            next(targets)[:] = np.where(kept[place] == x[:, column], place + 1, 0)
-
-    def _filled(self, x: np.ndarray, column: int) -> np.ndarray:
-        values = x[:, column].astype(np.float64)
-        return np.where(np.isnan(values), self.state["medians"][column], values)
+        filled = np.where(np.isnan(x), state["medians"], x)
+        codes = self._levels.transform(x)[:, state["categories"]]
+        return [
+            self._scale(filled[:, state["numbers"]]),
+            filled[:, state["two_valued"]] > state["midpoints"][state["two_valued"]],
+            np.isnan(x[:, state["gappy"]]),
+            np.fmax(codes + 1, 0),
+        ]
