@@ -19,4 +19,6 @@ def filled(x: np.ndarray, values: np.ndarray | None) -> np.ndarray:
     >>> filled(np.array([[np.nan, np.nan, 1]]), np.array([5, np.nan, 7])).tolist()
     [[5.0, nan, 1.0]]
     """
-    return x if values is None or not (gaps := np.isnan(x)).any() else np.where(gaps, values, x)
+    if values is None or not (gaps := np.isnan(x) & ~np.isnan(values)).any():
+        return x
+    return np.where(gaps, values, x)

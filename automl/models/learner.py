@@ -102,8 +102,9 @@ class Learner:
         return measure and measure(self._inputs(x))
 
     def _inputs(self, x: np.ndarray, generated: Generated | None = None) -> np.ndarray:
-        x = filled(x, self.stand_ins)
-        return self.features.transform(x, generated) if self.features else x
+        """Rows with this fit's own stand-ins are not those whose columns other members generated."""
+        whole = filled(x, self.stand_ins)
+        return self.features.transform(whole, generated if whole is x else None) if self.features else whole
 
     def to_bytes(self) -> bytes:
         info = {"name": self.name, "params": self.params, "length": self.length, "scale": asdict(self.scale)}

@@ -15,6 +15,7 @@ from automl.data.schema import Schema
 from automl.data.target import Target
 from automl.errors import UserError, suggest
 from automl.models.learner import Learner
+from automl.models.registry import MODELS
 from automl.packing import pack, unpack
 from automl.results.leaderboard import ENSEMBLE
 from automl.results.recipe import MEMBERS, Recipe
@@ -62,12 +63,18 @@ class Predictor:
                 elif len(heard := np.flatnonzero(share := shares[place, batch])):
                     total[batch][heard] += (calibration.term(learner.predict(rows[heard])).T * share[heard]).T
 
-        n_threads = min(usable_cores(), len(x) // _ROWS_FOR_A_THREAD) if len(x) > _ROWS_FOR_A_THREAD else 1
+        n_threads = self._threads_for(len(x))
         size = min(_BATCH_ROWS, math.ceil(len(x) / n_threads)) or 1
         batches = [slice(start, start + size) for start in range(0, len(x), size)]
         with ThreadPoolExecutor(n_threads) as threads:
             list((threads.map if n_threads > 1 else map)(add_up, batches))
         return calibration.finish(total)
+
+    def _threads_for(self, n_rows: int) -> int:
+        """A user's own estimator may not be safe to call from several at once."""
+        if n_rows < _ROWS_FOR_A_THREAD or any(member.model not in MODELS for member in self.recipe.members):
+            return 1
+        return min(usable_cores(), n_rows // _ROWS_FOR_A_THREAD)
 
     def codes(self, proba: np.ndarray) -> np.ndarray:
         """The predicted classes' places in `target.classes`."""

@@ -10,7 +10,7 @@ from automl.results.archive import EVIDENCE, Summary, read_archive, write_archiv
 from automl.results.export import finished_rows
 from automl.results.folder import RunFolder
 from automl.results.held_out import HeldOut
-from automl.results.leaderboard import ENSEMBLE, Evidence, Row
+from automl.results.leaderboard import ENSEMBLE, Evidence
 from automl.results.predictor import Predictor
 from automl.results.recipe import Recipe
 from automl.search.ledger import Ledger, Trial
@@ -47,13 +47,13 @@ class Result:
         On a large table that is its best fit on more rows than the finals had.
         """
 
-        def best(row: Row) -> Trial:
-            return next(iter(ledger.grown(row.model)), ledger.of(row.model)[row.trial or 0])
+        def best(model: str, number: int) -> Trial:
+            return next(iter(ledger.grown(model)), ledger.of(model)[number])
 
         singles = {
             row.model: Recipe.of_trial(
                 ledger,
-                best(row),
+                best(row.model, row.trial),
                 self.evidence.train.y,
             )
             for row in self.summary.leaderboard

@@ -2,101 +2,131 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from automl.data.features.generate import switched_on
-from automl.models.registry import AUTOMATIC
+from automl.models.registry import MODELS
 from automl.search.budget import Budget
 from automl.search.ledger import Trial
 from automl.search.outlook import Outlook
-from automl.search.planning import probing_seconds
 from automl.search.strategy import Growth, Offer
 
 # Shares of the time by which each stage ends. The rest goes to the last and largest fits.
 _PROBING_ENDS, _FINALS_END, _MIDDLE_ENDS = 0.14, 0.2, 0.38
 _LAST_FITS_SHARE = 0.85  # of the time left when one starts
-_FEWEST_LAST_FITS = 2  # trees and a network
-_SIMPLE_MODEL_DOUBT = 0.1  # few rows flatter all but the first automatic models: boosted trees and a network
-_SHORTENED_DOUBT = 0.05  # such a config costs more than its seconds show
 _SHOWN_MODELS = 3
-_FEWEST_EPOCHS = 3
+_GAIN_MOST_FROM_ROWS = ("lightgbm", "mlp")
+_UNLIKE_FITS = 2
+_BLENDED_TRIALS = 16
+
+# What few rows hide, as shares of the loss.
+_OTHER_MODEL_DOUBT = 0.1
+_SHORTENED_DOUBT = 0.05  # such a config costs more than its seconds show
+_COST_DOUBT = 0.02  # for each factor of e in its cost for a row, which buys as many fewer rows
+
 _LEAST_GROWTH = 1.5
-_COST_POWER = 0.02  # a config that costs twice as much gets half the rows, so it must be this much better
+_LEAST_LENGTHENING, _MOST_EFFORT = 3, 3
+_FEWER_ROUNDS, _FEWEST_EPOCHS = 1.5, 3  # new rows are worth more than further passes over the old
+_UNSHORTENED_POWER = 0.9  # a margin, for work that grows faster than the rows and cannot be cut short
 
 
-@dataclass(frozen=True)
 class Growing:
-    outlook: Outlook
-    budget: Budget
-    n_rows: int  # that a fit could learn from
+    def __init__(self, outlook: Outlook, budget: Budget, n_rows: int, probing_seconds: float) -> None:
+        """A fit could learn from `n_rows`, and a probe may take `probing_seconds`."""
+        self._outlook, self._ledger, self._budget = outlook, outlook.ledger, budget
+        self._n_rows, self._probing_seconds = n_rows, probing_seconds
+        self._of_earlier_calls = {trial.key for trial in outlook.ledger}
 
     def offers(self, free: float) -> Iterator[Offer]:
-        budget = self.budget
-        if budget.share_spent < _PROBING_ENDS or not self.outlook.ledger.ranked():
-            self.outlook.update()
-            yield from (Offer(model, self._probing) for model in self.outlook.turns(folds=1))
-        elif budget.share_spent > _FINALS_END or not any(self.finals(free)):
+        spent, has_finals = self._budget.share_spent, any(self.finals(free))
+        is_probing = spent < _PROBING_ENDS or not self._ledger.ranked()
+        if not is_probing and (spent > _FINALS_END or not has_finals):
             yield from self._promotions()
+        if is_probing or not has_finals:
+            yield from self._probes()
 
     def finals(self, free: float) -> Iterator[tuple[Trial, int]]:
         """There is time for few, so the seeds go round the best models, which leaves those paired."""
-        leaders = self.outlook.ledger.leaders(self.outlook.models, self.budget.finalists)
+        leaders = self._ledger.leaders(self._outlook.models, self._budget.finalists)
         for trials in (leaders[:_SHOWN_MODELS], leaders[_SHOWN_MODELS:]):
-            seeds = [(trial, seed) for trial in trials for seed in self.budget.missing_seeds(trial)]
+            seeds = [(trial, seed) for trial in trials for seed in self._budget.missing_seeds(trial)]
             yield from sorted(seeds, key=lambda job: job[1])
 
-    @property
-    def _probing(self) -> float:
-        return probing_seconds(self.budget.seconds)
+    def _probes(self) -> Iterator[Offer]:
+        """A model whose probe was too slow gets longer for the next."""
+        self._outlook.update()
+        for model in self._outlook.turns(folds=1):
+            trials = self._ledger.of(model)
+            cut_off = any(trial.state == "interrupted" and self._is_new(trial) for trial in trials)
+            allowance = min(self._probing_seconds * (4 if cut_off else 1), self._budget.seconds_left / 2)
+            has_time = allowance >= self._probing_seconds or not self._ledger.ranked()
+            if has_time and not self._budget.has_stalled(trials):
+                yield Offer(model, allowance)
 
     def _promotions(self) -> Iterator[Offer]:
-        """Long runs first compare the promising configs at a size between the probes' and the last fits'."""
-        budget, grown = self.budget, [trial for trial in self.outlook.ledger if trial.rows]
-        middle = math.sqrt(self._probing * budget.seconds / 2)
-        has_middle = 2 * middle < (_MIDDLE_ENDS - _FINALS_END) * budget.seconds
-        if has_middle and budget.share_spent + middle / 2 / budget.seconds < _MIDDLE_ENDS:
-            allowance = middle
-        else:
-            is_first = not any(trial.seconds > 2 * middle for trial in grown)
-            in_turn = math.ceil(_FEWEST_LAST_FITS / budget.workers) if is_first else 1
-            allowance = _LAST_FITS_SHARE * budget.seconds_left / in_turn
-        lost = [t.rows for t in grown if t.rows and t.state == "failed"]  # most likely for lack of memory
-        most_rows = min([self.n_rows, *(rows // 2 for rows in lost)])
+        grown = [trial for trial in self._ledger if trial.rows and self._is_new(trial)]
+        allowance = self._allowance(grown)
+        too_many = [t.rows for t in grown if t.rows and t.state == "failed" and "memory" in t.reason.lower()]
+        most_rows = min([self._n_rows, *(rows // 2 for rows in too_many)])
         for trial in self._by_merit():
             rows = min(self._rows_for(trial, allowance), most_rows)
-            others = [other for other in grown if other.first_key == trial.first_key]
-            is_taken = any(other.state == "running" or other.rows == rows for other in others)
+            spare = allowance / (trial.seconds * rows / self._rows_of(trial) or allowance)
             is_larger = rows > _LEAST_GROWTH * self._rows_of(trial) and allowance > 2 * trial.seconds
-            if is_larger and not is_taken:
-                spare = allowance / (trial.seconds * rows / self._rows_of(trial))  # once it has every row
-                yield Offer(trial.model, allowance, Growth(trial, rows, min(max(spare, 1), 9) ** 0.5))
+            is_longer = rows >= self._rows_of(trial) and spare > _LEAST_LENGTHENING
+            tries = [other for other in grown if other.first_key == trial.first_key]
+            is_longer &= sum(other.rows == rows for other in tries) < 2
+            is_taken = any(
+                other.state == "running" or (other.rows or 0) <= rows
+                for other in tries
+                if other.state != "complete"
+            )
+            if (is_larger or is_longer) and not is_taken:
+                yield Offer(
+                    trial.model, allowance, Growth(trial, rows, min(max(spare, 1) ** 0.5, _MOST_EFFORT))
+                )
+
+    def _allowance(self, grown: list[Trial]) -> float:
+        """Long runs first compare the promising configs at a size between the probes' and the last fits'."""
+        budget = self._budget
+        middle = math.sqrt(self._probing_seconds * budget.seconds / 2)
+        has_middle = 2 * middle < (_MIDDLE_ENDS - _FINALS_END) * budget.seconds
+        if has_middle and budget.share_spent + middle / 2 / budget.seconds < _MIDDLE_ENDS:
+            return middle
+        is_first = not any(trial.seconds > 2 * middle for trial in grown)
+        in_turn = math.ceil(_UNLIKE_FITS / budget.workers) if is_first else 1
+        return _LAST_FITS_SHARE * budget.seconds_left / in_turn
 
     def _by_merit(self) -> list[Trial]:
         """Each config at its largest. Two models lead, as a blend gains most from unlike members."""
-        ledger = self.outlook.ledger
-        largest = {t.first_key: t for t in sorted(ledger.ranked() + ledger.grown(), key=self._rows_of)}
-        trials = sorted(largest.values(), key=self._price)
+        finished = [
+            t for t in self._ledger.ranked() + self._ledger.grown() if t.model in self._outlook.models
+        ]
+        largest = {t.first_key: t for t in sorted(finished, key=lambda t: (self._rows_of(t), t.number))}
+        scale = abs(finished[0].loss) if finished else 0
+        trials = sorted(largest.values(), key=lambda trial: trial.loss + scale * self._doubt(trial))
         best_of_model = {trial.model: trial for trial in reversed(trials)}
-        firsts = sorted(best_of_model.values(), key=self._price)[:_FEWEST_LAST_FITS]
-        return [*firsts, *(trial for trial, _ in self.outlook.blend_of(trials[:16])), *trials]
+        firsts = [trial for trial in trials if trial is best_of_model[trial.model]][:_UNLIKE_FITS]
+        return [*firsts, *(trial for trial, _ in self._outlook.blend_of(trials[:_BLENDED_TRIALS])), *trials]
 
-    def _price(self, trial: Trial) -> float:
-        """Its loss, and what few rows hide: its cost for each row, and whether its model gains from more."""
-        doubt = _COST_POWER * math.log(trial.fit_seconds / self._rows_of(trial))
-        doubt += 0 if trial.model in AUTOMATIC[:_FEWEST_LAST_FITS] else _SIMPLE_MODEL_DOUBT
-        doubt += _SHORTENED_DOUBT if trial.shortened_to and not trial.rows else 0
-        return trial.loss + doubt * abs(self.outlook.ledger.ranked()[0].loss)
-
-    def _rows_of(self, trial: Trial) -> int:
-        return trial.rows or min(self.budget.plan.search_rows or self.n_rows, self.n_rows)
+    def _doubt(self, trial: Trial) -> float:
+        return (
+            _COST_DOUBT * math.log(trial.folds[0].seconds / self._rows_of(trial))
+            + _OTHER_MODEL_DOUBT * (trial.model not in _GAIN_MOST_FROM_ROWS)
+            + _SHORTENED_DOUBT * bool(trial.shortened_to and not trial.rows)
+        )
 
     def _rows_for(self, trial: Trial, allowance: float) -> int:
-        """More than its pace pays for, since new rows are worth more than further passes over the old.
-
-        A fit can then be shortened, but the generating of features cannot.
-        """
-        growth = allowance / trial.folds[0].seconds
-        if switched_on(trial.params):
-            return int(self._rows_of(trial) * growth**0.9)
-        shortening = max(1 if trial.shortened_to else 1.5, trial.params.get("epochs", 0) / _FEWEST_EPOCHS)
+        """More than its pace pays for, if its fit can be shortened. Generating features cannot be."""
+        growth = allowance / trial.seconds
+        if switched_on(trial.params) or trial.model not in MODELS:
+            return int(self._rows_of(trial) * growth**_UNSHORTENED_POWER)
+        shortening = max(
+            1 if trial.shortened_to else _FEWER_ROUNDS, trial.params.get("epochs", 0) / _FEWEST_EPOCHS
+        )
         return int(self._rows_of(trial) * growth * shortening)
+
+    def _rows_of(self, trial: Trial) -> int:
+        return trial.rows or min(self._budget.plan.search_rows or self._n_rows, self._n_rows)
+
+    def _is_new(self, trial: Trial) -> bool:
+        """What stopped a fit in an earlier call, such as a kill or a smaller machine, says nothing now."""
+        return trial.key not in self._of_earlier_calls

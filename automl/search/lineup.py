@@ -8,6 +8,7 @@ from typing import Any, Self
 from automl.data.features import FEATURE_PARAMS
 from automl.data.rows import Shape
 from automl.errors import UserError
+from automl.models.contract import Params
 from automl.models.registry import AUTOMATIC, MODELS, check_model_name
 from automl.search.space import Config, Parameter, Space
 from automl.search.space_files import (
@@ -19,6 +20,7 @@ from automl.search.space_files import (
 )
 from automl.settings import Settings
 
+_LEARNT_ROWS = 50_000  # up to about here, the learnt configs suit a table as they are
 _DEFAULT_SECONDS = 300
 _DEFAULT_SECONDS_PER_MODEL = 60
 
@@ -63,6 +65,13 @@ class Lineup:
     def models(self) -> list[str]:
         return list(self.spaces)
 
+    def first_configs(self, model: str, n_rows: int, shape: Shape) -> list[Params]:
+        """Its portfolio. A learnt one grows for a table much larger than those that it was learnt on."""
+        space = self.spaces[model]
+        is_learnt = self.automatic and "portfolio" not in self.declared.get(model, {})
+        growth = max(n_rows / _LEARNT_ROWS, 1) if is_learnt and _learnt_configs(model) else 1
+        return [space.scaled(config, growth=growth) for config in space.first_configs(n_rows, shape)]
+
     def opening(self, n_rows: int, shape: Shape) -> list[str]:
         """A model for each of an automatic run's first trials. A repeat takes its next portfolio entry."""
         learnt = [
@@ -103,9 +112,13 @@ def _model_names(settings: Settings, own: list[str]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
+def _learnt_configs(model: str) -> list[Config]:
+    return [config for owner, config in learnt_portfolio() if owner == model]
+
+
 def _with_learnt_portfolio(model: str, space: Space) -> Space:
     """Its defaults come last, for the tables on which none of its configs was chosen."""
-    learnt = [config for owner, config in learnt_portfolio() if owner == model]
+    learnt = _learnt_configs(model)
     return space.model_copy(update={"portfolio": [*learnt, Config()]}) if learnt else space
 
 

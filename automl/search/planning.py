@@ -39,13 +39,22 @@ class Request:
     search_rows: int | None = None
 
 
-def probing_seconds(run_seconds: float) -> float:
-    """For a trial on the first subsample: a longer run gets both more of these trials and larger ones."""
-    return 0.23 * math.sqrt(run_seconds)
+def probing_seconds(run_seconds: float, shape: Shape, n_rows: int = 0) -> float:
+    """For a trial on the first subsample: a longer run gets both more of these trials and larger ones.
+
+    It is longer where even the fewest rows, `n_rows`, need that.
+    """
+    return max(
+        0.23 * math.sqrt(run_seconds), min(n_rows * _row_seconds(shape) / _SHORTENING, run_seconds / 8)
+    )
+
+
+def _row_seconds(shape: Shape) -> float:
+    return _SECONDS_PER_CELL * (len(shape.cardinalities) + 5) * shape.n_outputs**0.7
 
 
 def choose_plan(rows: Rows, shape: Shape, splitter: Splitter, metric: Metric, request: Request) -> Plan:
-    row_seconds = _SECONDS_PER_CELL * (len(shape.cardinalities) + 5) * shape.n_outputs**0.7
+    row_seconds = _row_seconds(shape)
     fits = request.seconds * request.workers / (row_seconds * len(rows))
     if math.isinf(request.seconds) and row_seconds * len(rows) >= _SLOW_FIT_SECONDS:
         options = _fold_options(1, len(rows), splitter, request)
@@ -54,7 +63,7 @@ def choose_plan(rows: Rows, shape: Shape, splitter: Splitter, metric: Metric, re
     if request.search_rows:
         options = [replace(plan, search_folds=1, search_rows=request.search_rows) for plan in options]
     elif _deserves_growing(fits, rows, shape, splitter, request):
-        probed = max(probing_seconds(request.seconds) / row_seconds, _FEWEST_PROBING_ROWS)
+        probed = max(probing_seconds(request.seconds, shape) / row_seconds, _FEWEST_PROBING_ROWS)
         options = [_on_subsample(Plan(1, 1, grows=True), probed, rows, shape)]
     else:
         needed = 1.6 if request.automatic and not request.seeds else 1 + (request.seeds or DEFAULT_SEEDS)

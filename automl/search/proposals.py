@@ -86,13 +86,15 @@ class Proposer:
         for trial in _ranked(trials)[:_LENGTHENED]:
             effort = min(allowance / trial.folds[0].seconds, _MOST_EFFORT)
             has_overfitted = trial.final_params.get(STOP_AT, math.inf) < 0.75 * trial.params.get("epochs", 0)
-            if (
-                effort < _LEAST_EFFORT
-                or has_overfitted
-                or any(other.origin == trial.number for other in trials)
-            ):
+            is_spent = any(other.origin == trial.number or _is_second_link(trial, other) for other in trials)
+            if effort < _LEAST_EFFORT or has_overfitted or is_spent:
                 continue
-            if (params := self._space.scaled(trial.params, effort=effort)) != trial.params:
+            params = self._space.scaled(trial.params, effort=effort)
+            # A higher limit changes nothing for a fit that stopped well before the old one.
+            unreached = {
+                name for name, steps in trial.final_params.items() if steps != trial.params.get(name)
+            }
+            if any(value != trial.params[name] for name, value in params.items() if name not in unreached):
                 return Proposal(params, origin=trial.number)
         return None
 
@@ -136,6 +138,11 @@ class Proposer:
                     intermediate_values=reported_losses(trial),
                 )
                 self._study.add_trial(finished)
+
+
+def _is_second_link(trial: Trial, other: Trial) -> bool:
+    """Whether `trial` lengthens `other`, which was itself lengthened. More would only make models huge."""
+    return trial.origin == other.number and other.origin is not None
 
 
 def _ranked(trials: list[Trial]) -> list[Trial]:

@@ -12,6 +12,7 @@ from automl.search.growing import Growing
 from automl.search.ledger import Trial
 from automl.search.lineup import Lineup
 from automl.search.outlook import Outlook
+from automl.search.planning import probing_seconds
 from automl.search.proposals import Proposer
 from automl.search.scheduler import Scheduler
 from automl.search.strategy import Strategy
@@ -40,7 +41,9 @@ def scheduler_for(
 ) -> Scheduler:
     settings, shape = experiment.settings, experiment.dataset.shape
     proposers = {
-        model: Proposer(model, space, space.first_configs(experiment.trial_rows, shape), settings.seed)
+        model: Proposer(
+            model, space, lineup.first_configs(model, experiment.trial_rows, shape), settings.seed
+        )
         for model, space in lineup.spaces.items()
     }
     strategy = _strategy(experiment, lineup, budget)
@@ -59,5 +62,6 @@ def _strategy(experiment: Experiment, lineup: Lineup, budget: Budget) -> Strateg
         lineup.opening(experiment.trial_rows, dataset.shape), ledger, rows, truth, experiment.metric
     )
     if plan.grows and not (budget.trials or budget.seeds):
-        return Growing(outlook, budget, len(dataset.splitter.split(1, 0, 0).train))
+        probing = probing_seconds(budget.seconds, dataset.shape, experiment.trial_rows)
+        return Growing(outlook, budget, len(dataset.splitter.split(1, 0, 0).train), probing)
     return Automatic(outlook, budget)

@@ -176,12 +176,21 @@ class Space(_Declaration):
             self._check_values(name, [given.default, *bounds, *(given.choices or [])])
             built_in = self.params[name]
             update: dict[str, Any] = {"when": given.when or built_in.when, "allowed": built_in.allowed}
+            if given.searched:
+                update |= {
+                    key: getattr(built_in, key) for key in {"growth", "effort"} - given.model_fields_set
+                }
             if bounds and not built_in.integer:
                 update |= {"low": float(bounds[0]), "high": float(bounds[1])}
             given = given.model_copy(update=update)
             starts_anywhere = given.searched and given.default in (given.low, *(given.choices or [])[:1])
             start = given.nearest(built_in.default if starts_anywhere else given.default)
             params[name] = given.model_copy(update={"default": start})
+        if any(self.params[name].effort and not params[name].effort for name in params):
+            # They act together: a lower rate without more rounds would only underfit.
+            params = {
+                name: parameter.model_copy(update={"effort": 0.0}) for name, parameter in params.items()
+            }
         portfolio = override.portfolio if "portfolio" in override.model_fields_set else self.portfolio
         space = Space(summary=self.summary, params=params, portfolio=portfolio)
         space.check_references()

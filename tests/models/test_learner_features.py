@@ -98,3 +98,5 @@ def test_configs_share_only_the_columns_that_they_generate_alike():
         learner = Learner.fit("lightgbm", params, Lesson(table(seed), SHAPE, 0))
         np.testing.assert_array_equal(learner.predict(x, known), learner.predict(x))
     assert len(known) == 3
+    x[:, 0] = np.nan  # each fit has its own stand-in for these
+    np.testing.assert_array_equal(learner.predict(x, known), learner.predict(x))

@@ -21,7 +21,7 @@ from automl.search import budget, capacity, planning, scheduler
 from automl.search.budget import Budget
 from automl.search.growing import Growing
 from automl.search.job import Fitted, Job, Outcome, Workload
-from automl.search.ledger import Ledger
+from automl.search.ledger import Fit, Ledger
 from automl.search.outlook import Outlook
 from automl.search.plan import Plan
 from automl.search.planning import Request, choose_plan
@@ -75,18 +75,25 @@ def test_a_larger_subsample_holds_the_smaller_and_is_scored_on_the_same_rows(see
     assert not np.isin(second.valid, second.train).any()
 
 
-def simulate(folder, monkeypatch, seconds, workers, most_rows=math.inf):
+def simulate(
+    folder, monkeypatch, seconds, workers, most_rows=math.inf, n_rows=10**8, failure="out of memory"
+):
     """A run whose fits take a second for 10,000 rows, and whose loss falls with x and with the rows."""
     clock = SimpleNamespace(now=0.0)
     for module in (budget, scheduler):
         monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: clock.now))
     ledger, plan = Ledger(folder), Plan(1, 1, 10_000, 10_000, grows=True)
     limits = Budget(plan, workers, 0, seconds, None, None, 1, time_was_given=True)
-    models = ["trees", "network", "simple"]
+    models = ["lightgbm", "mlp", "simple"]
     outlook = Outlook(models, ledger, np.arange(4), Truth(np.zeros(4)), METRICS["mse"])
     proposers = {model: Proposer(model, SPACE, [{"x": 0.5, "size": 10}], seed=0) for model in models}
     jobs = Scheduler(
-        ledger, limits, Growing(outlook, limits, 10**8), proposers, exact=False, on_change=lambda trial: None
+        ledger,
+        limits,
+        Growing(outlook, limits, n_rows, 0.23 * seconds**0.5),
+        proposers,
+        exact=False,
+        on_change=lambda trial: None,
     )
     running = []
     while clock.now < seconds:
@@ -99,7 +106,7 @@ def simulate(folder, monkeypatch, seconds, workers, most_rows=math.inf):
         loss = (2 - job.params["x"] / 100 - 0.05 * (job.model == "simple")) * (job.rows or 10_000) ** -0.1
         fitted = Fitted(np.arange(4), np.full(4, loss**0.5), np.zeros(0), b"model")
         done = Outcome("done", seconds=took, loss=loss, params=job.params, fitted=fitted)
-        jobs.record(job, done if (job.rows or 0) <= most_rows else Outcome("failed", "out of memory"))
+        jobs.record(job, done if (job.rows or 0) <= most_rows else Outcome("failed", failure))
     return ledger
 
 
@@ -108,7 +115,7 @@ def test_most_of_the_time_goes_to_large_fits_of_unlike_models(tmp_path, monkeypa
     ledger = simulate(tmp_path, monkeypatch, seconds, workers)
     largest = sorted(ledger.grown(), key=lambda trial: -trial.rows)
     assert sum(trial.seconds for trial in largest) > 0.6 * seconds * min(workers, 2)
-    assert {"trees", "network"} <= {trial.model for trial in largest[: max(2, workers)]}
+    assert {"lightgbm", "mlp"} <= {trial.model for trial in largest[: max(2, workers)]}
     assert largest[0].params["size"] == int(10 * (largest[0].rows / 10_000) ** 0.5)
     assert ledger.ranked()[0].seeds
     assert all(trial.rows is None for trial in ledger.leaders(ledger.models, 3))
@@ -118,6 +125,24 @@ def test_after_a_large_fit_dies_the_next_gets_fewer_rows(tmp_path, monkeypatch):
     ledger = simulate(tmp_path, monkeypatch, 60, 2, most_rows=100_000)
     assert any(trial.state == "failed" for trial in ledger)
     assert ledger.grown()
+
+
+def test_a_resumed_run_tries_again_what_failed_and_ignores_models_that_it_lacks(tmp_path, monkeypatch):
+    ledger = simulate(tmp_path, monkeypatch, 60, 2, most_rows=10_000, n_rows=50_000, failure="it diverged")
+    assert not ledger.grown()
+    stranger = ledger.add(
+        "knn", {}, state="complete", seconds=1, folds={0: Fit(loss=0, seconds=1, length={})}
+    )
+    monkeypatch.setattr("automl.search.outlook.shortlist", lambda ledger, metric: ledger.ranked()[1:9])
+    resumed = simulate(tmp_path, monkeypatch, 60, 2, n_rows=50_000)
+    assert {"lightgbm", "mlp"} <= {trial.model for trial in resumed.grown() if trial.rows == 50_000}
+    assert resumed.of("knn") == [stranger]
+
+
+def test_a_config_that_has_all_the_rows_may_still_get_more_time(tmp_path, monkeypatch):
+    ledger = simulate(tmp_path, monkeypatch, 600, 2, n_rows=300_000)
+    best = ledger.grown("mlp")[0]
+    assert [trial.rows for trial in ledger.grown() if trial.first_key == best.first_key] == [300_000] * 2
 
 
 @pytest.mark.parametrize(("model", "length"), [("lightgbm", {"rounds": 10**6}), ("mlp", {"epochs": 10**5})])

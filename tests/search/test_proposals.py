@@ -7,6 +7,7 @@ from automl.models.registry import AUTOMATIC
 from automl.search.ledger import Fit, Trial
 from automl.search.lineup import Lineup
 from automl.search.proposals import Proposer
+from automl.search.space import Space
 from automl.search.space_files import built_in_space, learnt_portfolio
 from automl.settings import validated
 
@@ -52,3 +53,27 @@ def test_an_automatic_run_opens_with_the_learnt_configs_unless_the_user_gave_oth
     opening = lineup.opening(500, shape)
     assert set(opening) == set(AUTOMATIC)
     assert len(lineup.spaces["lightgbm"].first_configs(500, shape)) == opening.count("lightgbm") > 2
+
+
+def test_lengthening_ends_after_two_steps():
+    proposer, best = after_its_first_config("extra_trees", {})
+    trials = [best]
+    while (proposal := proposer.propose(trials, allowance=1000, skip=set())).origin is not None:
+        fit = Fit(loss=1 / (1 + len(trials)), seconds=1, length={})
+        trials.append(
+            Trial(model="x", number=len(trials), state="complete", folds={0: fit}, **vars(proposal))
+        )
+    assert [trial.params["trees"] for trial in trials] == [80, 240, 720]
+
+
+def test_a_users_range_grows_and_a_fixed_length_is_kept():
+    given = Space.model_validate({"params": {"num_leaves": {"low": 8, "high": 512}, "rounds": 200}})
+    space = built_in_space("lightgbm").overridden(given)
+    first = space.complete({})
+    assert space.scaled(first, growth=100)["num_leaves"] == 310
+    assert space.scaled(first, effort=3) == first
+
+
+def test_the_learnt_configs_grow_with_a_large_table():
+    lineup, shape = Lineup.of(validated({})), Shape((0, 0), 2)
+    assert [lineup.first_configs("lightgbm", n, shape)[0]["num_leaves"] for n in (9000, 800_000)] == [31, 124]
