@@ -16,7 +16,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 def test_a_shuffled_target_scores_at_chance_for_every_model_and_the_blend():
     table = make_table(n_rows=1200).assign(code=[f"c{n % 100}" for n in range(1200)])
-    y = np.random.default_rng(0).permutation(table.pop("y"))
+    y = np.random.default_rng(0).permutation(table.pop("y").to_numpy(copy=True))
     model = AutoClassifier(models="all", trials=1, seeds=3, folds=3, holdout=0.4, metric="roc_auc").fit(
         table, y
     )

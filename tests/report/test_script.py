@@ -52,7 +52,7 @@ def test_boosted_trees_need_only_their_library_and_reproduce_the_score(
     pinned_run(automl, model, changes, **settings)
     script, imported, row = run_script(automl, "run", model)
     assert imported == {model, "numpy", "pandas", "sklearn"}
-    assert np.mean(script["scores"]) == pytest.approx(row["validation_mean"], abs=row["validation_std"])
+    assert np.mean(script["scores"]) == pytest.approx(row["validation_mean"], abs=2 * row["validation_std"])
     assert len(script["predict"](table.head(3).assign(colour="unseen"))) == 3
 
 

@@ -11,6 +11,7 @@ from torch import Tensor
 from automl.data.rows import Rows, Shape
 from automl.data.states import nested, part
 from automl.models.contract import Model, Params, State, Training
+from automl.models.curves import Curves
 from automl.models.networks.devices import choose_device, seeded, training_state
 from automl.models.networks.features import Features
 from automl.models.networks.inputs import InputStage
@@ -113,6 +114,10 @@ class Network(Learner, Model):
             if watch.improved:
                 best = trainer.result()
         trainer.load(best)
+
+    @classmethod
+    def warm_up(cls) -> None:
+        Curves.through([], [])(np.empty((0, 0)))
 
     @classmethod
     def fit(cls, training: Training) -> Self:

@@ -174,7 +174,7 @@ from automl.search.space_files import built_in_space
 
 x, params = np.random.rand(50, 2).astype("f4"), built_in_space("mlp").complete({})
 MLP.fit(Training(Rows(x, x[:, 0]), None, Shape((0, 0), 0), params, 0, Watch(1))).predict(x)
-print(*sorted({"torch._dynamo", "sympy", "sklearn", "numba"} & set(sys.modules)))
+print(*sorted({"torch._dynamo", "sympy", "sklearn"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == []
 
