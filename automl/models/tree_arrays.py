@@ -128,12 +128,15 @@ def _add_leaves(
                     walk = walking[index(place)]
                     node = node_of[walk]
                     cell = block[row_start[walk] + index(feature[node])]
-                    right = (cell > threshold[node]) | ((cell != cell) & missing_right[node])
+                    right = cell > threshold[node]
                     if has_sets:
-                        code = index(cell if (cell >= 0) & (cell < _NO_CODE) else _NO_CODE)
+                        code = index(
+                            np.int32(min(_NO_CODE, abs(cell)))
+                        )  # without effect for a number or a gap
                         word, end = set_bounds[node] + (code >> index(5)), set_bounds[node + index(1)]
                         is_listed = sets[min(word, end)] >> (code & index(31)) & index(1)
                         right &= (word >= end) | (is_listed == 0)
+                    right |= (cell != cell) & missing_right[node]
                     child = children[node, index(right)]
                     node_of[walk], walking[index(n_walking)] = child, walk
                     n_walking += child >= 0

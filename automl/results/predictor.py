@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from automl.data.features.generate import Generated
 from automl.data.rows import Shape
@@ -66,8 +67,11 @@ class Predictor:
         n_threads = self._threads_for(len(x))
         size = min(_BATCH_ROWS, math.ceil(len(x) / n_threads)) or 1
         batches = [slice(start, start + size) for start in range(0, len(x), size)]
-        with ThreadPoolExecutor(n_threads) as threads:
-            list((threads.map if n_threads > 1 else map)(add_up, batches))
+        if n_threads == 1:
+            list(map(add_up, batches))
+        else:  # the libraries' own threads would only fight these for the cores
+            with threadpool_limits(1, "blas"), ThreadPoolExecutor(n_threads) as threads:
+                list(threads.map(add_up, batches))
         return calibration.finish(total)
 
     def _threads_for(self, n_rows: int) -> int:

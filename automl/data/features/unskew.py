@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 _POWERS = (1.0, 0.5, 0.0)  # 0 stands for the logarithm
+_HEADROOM = 0.1  # of the training range, above it
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Unskew:
         best = min(
             (cls(power, origin) for power in _POWERS), key=lambda option: abs(_skew(option.apply(y), weight))
         )
-        return cls(best.power, origin, float(best.apply(y.max() + np.ptp(y))))
+        return cls(best.power, origin, float(best.apply(y.max() + _HEADROOM * np.ptp(y))))
 
     def apply(self, y: np.ndarray) -> np.ndarray:
         if self.power == 1:

@@ -18,4 +18,4 @@ def test_chooses_the_evening_power_and_undoes_it(y, power):
 
 
 def test_an_extrapolation_stays_near_the_training_range():
-    assert Unskew.fit(np.array([1.0, 10, 100]), None).undo(np.array([1e6])) == pytest.approx(199)
+    assert Unskew.fit(np.array([1.0, 10, 100]), None).undo(np.array([1e6])) == pytest.approx(109.9)
