@@ -1,5 +1,6 @@
 """What every registered model must do. Registering a model enrols it."""
 
+import itertools
 from dataclasses import replace
 from functools import cache
 
@@ -161,7 +162,9 @@ def test_a_hopeless_fit_is_pruned(name):
     train, valid, params = table("binary", 400, seed=0), table("binary", 100, seed=1), quick(name)
     if params[model_class(name).length] == 1:
         pytest.skip("a fit of one step has no checkpoint")
-    watch = Watch(params[model_class(name).length], judge(valid, prune_above=[0.0] * CHECKPOINTS))
+    falling = (1 / step for step in itertools.count(1))  # or it may stop early, before any checkpoint
+    hopeless = replace(judge(valid, prune_above=[0.0] * CHECKPOINTS), stopping_loss=lambda _: next(falling))
+    watch = Watch(params[model_class(name).length], hopeless)
     with pytest.raises(PrunedError):
         fit(name, "binary", train, valid=valid, watch=watch)
     assert len(watch.curve) == 1
