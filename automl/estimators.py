@@ -147,7 +147,11 @@ class _AutoEstimator(CommonSettings, BaseEstimator):
     def __getstate__(self) -> dict[str, Any]:
         """Once fitted, it has no use for a database's password or a live connection to a cluster."""
         cluster = self.cluster if isinstance(self.cluster, str) else None
-        dropped = {"storage": _public(self.storage), "cluster": cluster} if hasattr(self, "result_") else {}
+        dropped = (
+            {"storage": database.without_secrets(self.storage), "cluster": cluster}
+            if hasattr(self, "result_")
+            else {}
+        )
         return super().__getstate__() | dropped
 
     def __repr__(self, N_CHAR_MAX: int = 700) -> str:
@@ -158,7 +162,7 @@ class _AutoEstimator(CommonSettings, BaseEstimator):
         return BaseEstimator._get_params_html(self._shown(), *args, **options)
 
     def _shown(self) -> Self:
-        return type(self)(**self.get_params(deep=False) | {"storage": _public(self.storage)})
+        return type(self)(**self.get_params(deep=False) | {"storage": database.without_secrets(self.storage)})
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -223,17 +227,6 @@ def train(data: str | PathLike[str], **settings: Any) -> AutoClassifier | AutoRe
 
 def _estimator_of(result: Result) -> AutoClassifier | AutoRegressor:
     return (AutoRegressor() if result.summary.task == "regression" else AutoClassifier())._adopt(result)
-
-
-def _public(storage: Any) -> Any:
-    try:
-        return (
-            database.public_url(database.parse_url(storage))
-            if "@" in str(storage) or "?" in str(storage)
-            else storage
-        )
-    except UserError:
-        return "(not a valid URL)"
 
 
 def _checked_frame(X: Any, min_rows: int = 2) -> pd.DataFrame:

@@ -39,7 +39,7 @@ params:
   patience: 0.4  # a share of the epochs; 0 keeps the last epoch
   epoch_share: 1.0  # the share of the rows that an epoch sees
   batch_size: 0  # 0 chooses it from the rows and epochs
-  optimizer: {default: adamw, allowed: [adamw, qhadam]}
+  optimizer: {default: adamw, allowed: [adamw, qhadam, muon]}
   beta2: 0.99
   max_gradient_norm: 0.0  # 0 is no limit
   schedule: {default: one_cycle, allowed: [one_cycle, four_cycles, flat_cosine, constant]}

@@ -14,7 +14,7 @@ import pytest
 from automl.metrics.metric import METRICS
 from automl.models.registry import MODELS
 from automl.search.lineup import Lineup
-from automl.search.space_files import overridden_spaces
+from automl.search.space_files import declared_spaces, overridden_spaces
 from automl.settings import SETTING_NAMES, read_study_file, validated
 
 ROOT = Path(__file__).parents[1]
@@ -45,8 +45,8 @@ def test_study_files_hold_valid_settings(path):
 
 def test_the_example_space_is_valid(tmp_path):
     example = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/spaces.md").read_text(), re.DOTALL)[1]
-    (tmp_path / "spaces.yaml").write_text(example)
-    assert overridden_spaces(tmp_path / "spaces.yaml").keys() == {"lightgbm", "node_ple"}
+    (path := tmp_path / "spaces.yaml").write_text(example)
+    assert overridden_spaces(declared_spaces(path), path).keys() == {"lightgbm", "node_ple"}
 
 
 def test_the_readme_lists_every_page():

@@ -15,7 +15,8 @@ import pyarrow as pa
 from automl.data.blocks import Blocks, RawTable, in_blocks_of, release_memory
 from automl.data.cells import SPELLING
 from automl.data.content import ZIP, Content, Text
-from automl.data.delimited import HEAD_BYTES, read_delimited
+from automl.data.delimited import read_delimited
+from automl.data.delimited_body import HEAD_BYTES
 from automl.data.formats import read_arff, read_json, read_workbook
 from automl.data.frames import as_frame
 from automl.data.layout import Expectation

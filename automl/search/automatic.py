@@ -6,13 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from automl.search.budget import Budget, typical_fit_seconds
-from automl.search.ledger import Trial
+from automl.search.ledger import Trial, best_first
 from automl.search.outlook import Outlook
+from automl.search.selection import shortlist
 from automl.search.strategy import Offer
 
 _OPENING_SHARE = 0.55  # of the time: after it, a model gets trials only for its promise
 _EXPLORING_SHARE = 0.38  # of the time: spent on new trials even when the bags could use it all
-_BAGS_FIRST_SHARE = 0.65  # of the time left: once the bags need that much, trials wait for them
+# Of the time left: once the bags need that much, trials wait for them. The second holds after the opening.
+_BAGS_FIRST_SHARE, _LATE_BAGS_FIRST_SHARE = 0.65, 0.1
 _NEAR_THE_BEST = 0.03
 _LEADERBOARD_SHARE = 0.15  # kept back for finals that only the leaderboard needs
 _FITS_IN_A_RUN = 18  # at the least, when configs are bagged
@@ -63,7 +65,8 @@ class Automatic:
         budget, usual, bags = self.budget, self._usual_allowance, self._bags(free)
         if not any(trial.state in ("running", "complete") for trial in self.outlook.ledger):
             return min(usual, max(budget.seconds_left / 6, 1))  # a quick first result, whatever follows
-        if budget.share_spent > _EXPLORING_SHARE and budget.finals_cost(bags) > _BAGS_FIRST_SHARE * free:
+        bags_first = _BAGS_FIRST_SHARE if budget.share_spent < _OPENING_SHARE else _LATE_BAGS_FIRST_SHARE
+        if budget.share_spent > _EXPLORING_SHARE and budget.finals_cost(bags) > bags_first * free:
             return 0.0
         leading = [trial for trial in self._leaders() if trial not in bags[:1]]
         # A good newcomer may take the place of any bag but the best.
@@ -99,10 +102,12 @@ class Automatic:
         return bags + self._runners_up(bags, free - budget.finals_cost(bags))
 
     def _runners_up(self, bags: list[Trial], free: float) -> list[Trial]:
-        """One fold is a noisy judge, so portfolio configs near the best get bags too, the cheapest first."""
-        ranked = self.outlook.ledger.ranked()
-        bar = ranked[0].loss + _NEAR_THE_BEST * abs(ranked[0].loss) if ranked else 0
-        near = [t for t in ranked if t.portfolio_entry is not None and t.loss <= bar and t not in bags]
-        near.sort(key=lambda trial: trial.fit_seconds)
+        """One fold is a noisy judge, so configs near the best get bags too, cheap and unlike ones first."""
+        listed = best_first(shortlist(self.outlook.ledger, self.outlook.metric))
+        bar = listed[0].loss + _NEAR_THE_BEST * abs(listed[0].loss) if listed else 0
+        near = [trial for trial in listed if trial.loss <= bar and trial not in bags]
+        ahead = bags + near
+        alike = {t.key: sum(other.model == t.model for other in ahead[:i]) for i, t in enumerate(ahead)}
+        near.sort(key=lambda trial: (1 + alike[trial.key]) ** 2 * trial.fit_seconds)
         costs = np.cumsum([self.budget.finals_cost([trial]) for trial in near])
         return near[: np.count_nonzero(costs <= free / 2)]

@@ -46,6 +46,14 @@ def public_url(url: URL) -> str:
     return url._replace(password=None).difference_update_query(_SECRET_OPTIONS).render_as_string()
 
 
+def without_secrets(storage: Any) -> Any:
+    """A `storage` setting that nothing has checked yet, as it may be printed or stored."""
+    try:
+        return public_url(parse_url(storage)) if "@" in str(storage) or "?" in str(storage) else storage
+    except UserError:
+        return "(not a valid URL)"
+
+
 def connect(url: URL) -> RDBStorage:
     """Open the database, and create Optuna's tables if it is new."""
     is_sqlite = url.get_backend_name() == "sqlite"

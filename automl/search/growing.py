@@ -65,24 +65,22 @@ class Growing:
     def _promotions(self) -> Iterator[Offer]:
         grown = [trial for trial in self._ledger if trial.rows and self._is_new(trial)]
         allowance = self._allowance(grown)
-        too_many = [t.rows for t in grown if t.rows and t.state == "failed" and "memory" in t.reason.lower()]
-        most_rows = min([self._n_rows, *(rows // 2 for rows in too_many)])
+        most_rows = min([self._n_rows, *(self._rows_of(t) // 2 for t in grown if _lacked_memory(t))])
         for trial in self._by_merit():
             rows = min(self._rows_for(trial, allowance), most_rows)
+            tries = [other for other in grown if other.first_key == trial.first_key]
+            if any(self._rules_out(other, rows) for other in tries):
+                continue
             spare = allowance / (trial.seconds * rows / self._rows_of(trial) or allowance)
             is_larger = rows > _LEAST_GROWTH * self._rows_of(trial) and allowance > 2 * trial.seconds
             is_longer = rows >= self._rows_of(trial) and spare > _LEAST_LENGTHENING
-            tries = [other for other in grown if other.first_key == trial.first_key]
-            is_longer &= sum(other.rows == rows for other in tries) < 2
-            is_taken = any(
-                other.state == "running" or (other.rows or 0) <= rows
-                for other in tries
-                if other.state != "complete"
-            )
-            if (is_larger or is_longer) and not is_taken:
-                yield Offer(
-                    trial.model, allowance, Growth(trial, rows, min(max(spare, 1) ** 0.5, _MOST_EFFORT))
-                )
+            if is_larger or (is_longer and sum(other.rows == rows for other in tries) < 2):
+                effort = min(max(spare, 1) ** 0.5, _MOST_EFFORT)
+                yield Offer(trial.model, allowance, Growth(trial, rows, effort))
+
+    def _rules_out(self, earlier: Trial, rows: int) -> bool:
+        """Whether its config must not be tried on `rows`: it is under way, or fell short on no more."""
+        return earlier.state == "running" or (earlier.state != "complete" and self._rows_of(earlier) <= rows)
 
     def _allowance(self, grown: list[Trial]) -> float:
         """Long runs first compare the promising configs at a size between the probes' and the last fits'."""
@@ -130,3 +128,8 @@ class Growing:
     def _is_new(self, trial: Trial) -> bool:
         """What stopped a fit in an earlier call, such as a kill or a smaller machine, says nothing now."""
         return trial.key not in self._of_earlier_calls
+
+
+def _lacked_memory(trial: Trial) -> bool:
+    """The libraries share no exception for it, only the word."""
+    return trial.state == "failed" and "memory" in trial.reason.lower()

@@ -100,6 +100,11 @@ class Trial(BaseModel):
         yield from (("seed", index, self.seeds[index]) for index in sorted(self.seeds))
 
 
+def best_first(trials: Iterable[Trial]) -> list[Trial]:
+    """The complete ones."""
+    return sorted((trial for trial in trials if trial.state == "complete"), key=lambda trial: trial.loss)
+
+
 class Ledger:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -167,8 +172,7 @@ class Ledger:
             raise _damaged(path) from None
 
     def _complete(self, model: str | None) -> list[Trial]:
-        trials = self if model is None else self.of(model)
-        return sorted((trial for trial in trials if trial.state == "complete"), key=lambda trial: trial.loss)
+        return best_first(self if model is None else self.of(model))
 
     def _trial_folder(self, trial: Trial) -> Path:
         return self._folder / trial.model / str(trial.number)

@@ -29,6 +29,7 @@ _DEFAULT_SECONDS_PER_MODEL = 60
 class Lineup:
     spaces: dict[str, Space]  # by model, in the order of trying
     declared: dict[str, Any]  # what the user said of them
+    learnt: set[str]  # the models that open with their learnt portfolio
     automatic: bool
     seconds: float  # infinite without a limit
 
@@ -37,7 +38,8 @@ class Lineup:
         if settings.device == "cuda" and settings.cluster is None:
             _check_cuda()
         path = Path(settings.spaces).expanduser() if settings.spaces else None
-        declared, overrides = (declared_spaces(path), overridden_spaces(path)) if path else ({}, {})
+        declared = declared_spaces(path) if path else {}
+        overrides = overridden_spaces(declared, path) if path else {}
         pinned = pinned_spaces(settings.configs or {})
         models = _model_names(settings, [name for name in overrides | pinned if name not in MODELS])
         searched = {
@@ -45,18 +47,17 @@ class Lineup:
         }
         if settings.features == "none":
             searched = {model: _without_features(space) for model, space in searched.items()}
-        if automatic := tuple(settings.models) == ("auto",) and not pinned:
-            searched |= {
-                model: _with_learnt_portfolio(model, space)
-                for model, space in searched.items()
-                if "portfolio" not in declared.get(model, {})
-            }
+        automatic = tuple(settings.models) == ("auto",) and not pinned
+        learnt = {model for model, _ in learnt_portfolio() if automatic and model in searched}
+        learnt -= {model for model, space in declared.items() if "portfolio" in space}
+        searched |= {model: _with_learnt_portfolio(model, searched[model]) for model in learnt}
         default = (
             _DEFAULT_SECONDS if automatic else max(_DEFAULT_SECONDS, _DEFAULT_SECONDS_PER_MODEL * len(models))
         )
         return cls(
             spaces={model: (searched | pinned)[model] for model in models},
             declared=declared,
+            learnt=learnt,
             automatic=automatic,
             seconds=settings.seconds or (math.inf if settings.trials or pinned else default),
         )
@@ -68,8 +69,7 @@ class Lineup:
     def first_configs(self, model: str, n_rows: int, shape: Shape) -> list[Params]:
         """Its portfolio. A learnt one grows for a table much larger than those that it was learnt on."""
         space = self.spaces[model]
-        is_learnt = self.automatic and "portfolio" not in self.declared.get(model, {})
-        growth = max(n_rows / _LEARNT_ROWS, 1) if is_learnt and _learnt_configs(model) else 1
+        growth = max(n_rows / _LEARNT_ROWS, 1) if model in self.learnt else 1
         return [space.scaled(config, growth=growth) for config in space.first_configs(n_rows, shape)]
 
     def opening(self, n_rows: int, shape: Shape) -> list[str]:
@@ -112,14 +112,10 @@ def _model_names(settings: Settings, own: list[str]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _learnt_configs(model: str) -> list[Config]:
-    return [config for owner, config in learnt_portfolio() if owner == model]
-
-
 def _with_learnt_portfolio(model: str, space: Space) -> Space:
     """Its defaults come last, for the tables on which none of its configs was chosen."""
-    learnt = _learnt_configs(model)
-    return space.model_copy(update={"portfolio": [*learnt, Config()]}) if learnt else space
+    learnt = [config for owner, config in learnt_portfolio() if owner == model]
+    return space.model_copy(update={"portfolio": [*learnt, Config()]})
 
 
 def _without_features(space: Space) -> Space:

@@ -36,7 +36,9 @@ class Outlook:
     def update(self, cost: Callable[[Trial], float] = lambda trial: 0, free: float = 0) -> None:
         """Choose the blend whose members' `cost` the `free` seconds pay for, unless that was just done."""
         if (started := time.monotonic()) >= self._fresh_until:
-            self.blend = self.blend_of(shortlist(self.ledger, self.metric), cost, free)
+            trials = shortlist(self.ledger, self.metric)
+            self._predictions = {trial.key: self._read(trial) for trial in trials}
+            self.blend = self.blend_of(trials, cost, free)
             self._fresh_until = started + _REST * (time.monotonic() - started)
 
     def blend_of(
@@ -44,9 +46,7 @@ class Outlook:
     ) -> list[tuple[Trial, float]]:
         if not trials:
             return []
-        known = self._predictions
-        self._predictions = {t.key: known[t.key] if t.key in known else self._read(t) for t in trials}
-        predictions, costs = np.stack(list(self._predictions.values())), np.array(list(map(cost, trials)))
+        predictions, costs = np.stack(list(map(self._read, trials))), np.array(list(map(cost, trials)))
         weights = affordable_blend(predictions, self.truth, self.metric, costs, max(free, 0))
         return [(trials[index], weight) for index, weight in weights.items()]
 
@@ -75,6 +75,8 @@ class Outlook:
         return list(dict.fromkeys(opening + sorted(self.models, key=promise, reverse=True)))
 
     def _read(self, trial: Trial) -> np.ndarray:
-        predictions = held_out_predictions(self.ledger, trial, self.rows, finals=False)
-        assert predictions is not None, "a complete trial has predicted all the search's rows"
-        return predictions
+        if trial.key not in self._predictions:
+            predictions = held_out_predictions(self.ledger, trial, self.rows, finals=False)
+            assert predictions is not None, "a complete trial has predicted all the search's rows"
+            self._predictions[trial.key] = predictions
+        return self._predictions[trial.key]

@@ -11,7 +11,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from optuna.trial import TrialState
 
 from automl.models.contract import STOP_AT, Params
-from automl.search.ledger import Trial
+from automl.search.ledger import Trial, best_first
 from automl.search.pruning import reported_losses
 from automl.search.space import Parameter, Space, Value
 
@@ -83,7 +83,7 @@ class Proposer:
 
     def _longer(self, trials: list[Trial], allowance: float) -> Proposal | None:
         """One of the best configs with more effort, if the time allows and it was still learning."""
-        for trial in _ranked(trials)[:_LENGTHENED]:
+        for trial in best_first(trials)[:_LENGTHENED]:
             effort = min(allowance / trial.folds[0].seconds, _MOST_EFFORT)
             has_overfitted = trial.final_params.get(STOP_AT, math.inf) < 0.75 * trial.params.get("epochs", 0)
             is_spent = any(other.origin == trial.number or _is_second_link(trial, other) for other in trials)
@@ -100,7 +100,7 @@ class Proposer:
 
     def _kept_values(self, trials: list[Trial], random: np.random.Generator) -> Params:
         """Some values of one of the best configs. From few trials, TPE draws them nearly at random."""
-        if not (best := _ranked(trials)[:_PARENTS]):
+        if not (best := best_first(trials)[:_PARENTS]):
             return {}
         parent = self._space.complete(best[random.integers(len(best), size=2).min()].params)
         share = _KEPT_SHARE * _TRIALS_FOR_TPE / (_TRIALS_FOR_TPE + len(trials))
@@ -143,10 +143,6 @@ class Proposer:
 def _is_second_link(trial: Trial, other: Trial) -> bool:
     """Whether `trial` lengthens `other`, which was itself lengthened. More would only make models huge."""
     return trial.origin == other.number and other.origin is not None
-
-
-def _ranked(trials: list[Trial]) -> list[Trial]:
-    return sorted((trial for trial in trials if trial.state == "complete"), key=lambda trial: trial.loss)
 
 
 def _settles(trial: Trial, entry: int, allowance: float) -> bool:

@@ -46,10 +46,10 @@ def declared_spaces(path: Path) -> dict[str, Any]:
     return overrides
 
 
-def overridden_spaces(path: Path) -> dict[str, Space]:
-    """The spaces that a user's file or folder changes."""
+def overridden_spaces(declared: dict[str, Any], path: Path) -> dict[str, Space]:
+    """The spaces that a user's file or folder, at `path`, changes."""
     spaces = {}
-    for model, given in declared_spaces(path).items():
+    for model, given in declared.items():
         with _blaming(f"The {model} space in {path}"):
             if isinstance(given, dict) and ESTIMATOR in given:
                 rest = {key: value for key, value in given.items() if key != ESTIMATOR}

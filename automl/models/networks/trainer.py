@@ -54,7 +54,7 @@ class Trainer:
         self._done, self._total = 0, self._epoch_steps * params["epochs"]
         self._peak_rate, self._schedule = params["learning_rate"], SCHEDULES[params["schedule"]]
         self._bfloat16 = params["precision"] == "auto" and device.type == "cpu" and has_fast_bfloat16()
-        self._optimizer = Optimizer(learner, params)
+        self._optimizer = Optimizer(learner, params, bfloat16=self._bfloat16)
         self._average = AVERAGES[params["averaging"]](self._optimizer.values)
         self.replayed: ReplayedStep | None = None
         if device.type == "cuda":

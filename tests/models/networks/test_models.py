@@ -14,7 +14,7 @@ from automl.models.networks.learner import task_losses
 from automl.models.networks.trainer import Trainer
 from automl.models.registry import model_class
 from automl.models.watch import Judge, Watch
-from automl.search.space_files import built_in_space, overridden_spaces
+from automl.search.space_files import built_in_space, declared_spaces, overridden_spaces
 
 PRESETS = sorted((Path(__file__).parents[3] / "studies" / "spaces").glob("*.yaml"))
 
@@ -49,7 +49,7 @@ def test_embeddings_narrow_on_a_wide_table(fresh):
 @pytest.mark.parametrize("path", PRESETS, ids=lambda path: path.stem)
 def test_presets_train(path, table):
     rows, shape = table(n_rows=16)
-    for name, space in overridden_spaces(path).items():
+    for name, space in overridden_spaces(declared_spaces(path), path).items():
         params = space.first_configs(len(rows), shape)[0]
         params |= {"epochs": 1, "trees": 8} if "trees" in params else {"epochs": 1}
         model = model_class(name).fit(Training(rows, None, shape, params, 0, Watch(1)))

@@ -14,7 +14,7 @@ from automl.models.networks.averaging import CheckpointAverage, MovingAverage
 from automl.models.networks.devices import ReplayedStep, seeded
 from automl.models.networks.learner import Learner, Pace
 from automl.models.networks.mlp import MLP
-from automl.models.networks.optimizer import Optimizer, qhadam_direction
+from automl.models.networks.optimizer import Optimizer, orthogonalised, qhadam_direction
 from automl.models.networks.schedules import flat_cosine, four_cycles, one_cycle
 from automl.models.networks.trainer import Trainer
 from automl.models.watch import Judge, Watch
@@ -49,6 +49,32 @@ def test_adamw_with_paces_and_clipping_is_torch_s():
         nn.utils.clip_grad_norm_(theirs.parameters(), 20)
         reference.step()
     assert_close(ours.state_dict(), theirs.state_dict())
+
+
+@pytest.mark.parametrize("size", [(32, 96), (96, 32)])
+def test_orthogonalising_evens_out_the_singular_values_and_keeps_their_vectors(size):
+    left, _, right = torch.linalg.svd(torch.randn(size, generator=torch.manual_seed(0)), full_matrices=False)
+    within = left.T @ orthogonalised(left * torch.logspace(0, -1, 32) @ right * 1e-6) @ right.T
+    assert_close(within, within.diag().diag(), atol=1e-4, rtol=0)
+    assert 0.6 < within.diag().min() < within.diag().max() < 1.25
+
+
+def test_muon_takes_the_wide_matrices_and_leaves_the_rest_to_adamw():
+    def changes(optimizer_name):
+        torch.manual_seed(0)
+        learner = Learner()
+        learner.hidden, learner.head = nn.Linear(32, 64), nn.Linear(64, 1)
+        before = {name: tensor.clone() for name, tensor in learner.state_dict().items()}
+        optimizer = Optimizer(learner, PLAIN | {"optimizer": optimizer_name, "weight_decay": 0.5})
+        loss = learner.head(learner.hidden(torch.randn(50, 32)).relu()).square().mean()
+        (gradient,) = torch.autograd.grad(loss, learner.hidden.weight, retain_graph=True)
+        optimizer.set_rate(0.1)
+        optimizer.step(loss)
+        expected = -0.1 * (0.5 * before["hidden.weight"] + 0.4 * 8 * orthogonalised(gradient))
+        return {name: tensor - before[name] for name, tensor in learner.state_dict().items()}, expected
+
+    (muon, expected), (adamw, _) = changes("muon"), changes("adamw")
+    assert_close(muon, adamw | {"hidden.weight": expected})
 
 
 def test_known_qhadam_steps():
