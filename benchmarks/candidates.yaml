@@ -75,10 +75,34 @@ mlp:
      weight_decay: 0.3, unskew_target: true}
   - {tables: {rows: [8000, null]}, width: 128, activation: silu, arithmetic: 8, epochs: 20, bin_gain: 15.0,
      embedding_width: 4, dropout: 0.1, weight_decay: 0.5, unskew_target: true}
+  - {optimizer: muon, width: 128, weight_decay: 0.2}
+  - {optimizer: muon, width: 128, batch_norm: false, activation: silu, dropout: 0.1, weight_decay: 0.2, embedding: pbld,
+     embedding_width: 4, sigma: 0.1, scaling: robust, epochs: 20}
+  - {optimizer: muon, width: 128, batch_norm: false, activation: silu, weight_decay: 0.1, embedding: none, scaling: robust,
+     epochs: 24, unskew_target: true}
+  - {optimizer: muon, width: 128, activation: silu, dropout: 0.15, embedding_width: 4, epochs: 12}
+  - {optimizer: muon, width: 128, weight_decay: 0.3, activation: silu, embedding: pbld, embedding_width: 4, sigma: 0.7,
+     learning_rate: 0.006}
+  - {tables: {classes: [3, null]}, optimizer: muon, layers: 2, embedding: none, scaling: robust, dropout: 0.1, epochs: 20}
 tabm:
   - {tables: {rows: [0, 7999]}, members: 8, width: 128, epochs: 30, scaling: robust}
   - {tables: {rows: [8000, null]}, width: 128, unskew_target: true}
   - {members: 8, layers: 3, width: 128, epochs: 24, embedding: pbld, embedding_width: 4, sigma: 0.5}
+  - {optimizer: muon, layers: 3, width: 128, epochs: 16, embedding: pbld, embedding_width: 4, sigma: 0.5}
+  - {optimizer: muon, layers: 3, width: 128, epochs: 10, embedding_width: 4, dropout: 0.1, unskew_target: true}
+  - {optimizer: muon, members: 8, layers: 3, width: 64, epochs: 20, embedding: pbld, embedding_width: 4, sigma: 0.2,
+     scaling: robust, weight_decay: 0.2}
+  - {optimizer: muon, layers: 3, width: 128, epochs: 16, embedding: pbld, embedding_width: 4, sigma: 0.1, scaling: robust,
+     dropout: 0.1, weight_decay: 0.2, learning_rate: 0.02}
+  - {optimizer: muon, layers: 3, width: 64, epochs: 12, embedding: pbld, embedding_width: 4, sigma: 0.3, neighbours: true,
+     target_encoding: true, weight_decay: 0.2}
+  - {optimizer: muon, layers: 3, width: 64, epochs: 16, embedding_width: 4, weight_decay: 0.2, learning_rate: 0.01}
+  - {tables: {classes: [0, 0]}, optimizer: muon, layers: 3, width: 64, epochs: 24, embedding: pbld, embedding_width: 4,
+     sigma: 0.2, scaling: robust, unskew_target: true}
+  - {optimizer: muon, members: 8, layers: 3, width: 64, epochs: 24, embedding: none, scaling: robust, weight_decay: 0.2}
+  - {optimizer: muon, layers: 3, width: 128, epochs: 16, embedding: none, scaling: robust, weight_decay: 0.3}
+  - {optimizer: muon, layers: 3, width: 64, epochs: 24, embedding: none, scaling: robust, weight_decay: 0.3,
+     unskew_target: true}
 node_ple:
   - {}
   - {trees: 96, depth: 5, epochs: 12, embedding_width: 8, learning_rate: 0.04}

@@ -23,9 +23,9 @@ SIZES = ((0, 7999), (8000, None))
 CLASSES = ((0, 0), (2, 2), (3, None))
 LENGTH = 15
 SHARES = np.array([0.1, 0.25, 0.5, 0.8, 1.0], np.float32)  # of the blend, that a newcomer may take
-LIKENESS = 0.35  # what a table counts for with another size or another task
+LIKENESS = 0.25  # what a table counts for with another size or another task
 LEAST_ROOM = 0.02  # of the loss: where all configs are about equal, their differences are mostly noise
-OVERHEAD = 0.5  # seconds
+OVERHEAD = 1.5  # seconds
 CANDIDATES = yaml.safe_load(Path(__file__).with_name("candidates.yaml").read_text())
 PLAIN = json.dumps(["lightgbm", {}])
 
@@ -54,11 +54,10 @@ class Table:
         return greedy_weights(terms, Truth(np.zeros(terms.shape[1])), METRICS["mse"]) @ terms
 
     def gains(self, chosen: list[str]) -> dict[str, float]:
-        """Of each config, on a scale between the loss and its room, so that noisy tables are heard too."""
+        """Of each config, as a share of the table's room, so that noisy tables are heard too."""
         blend = self.blend(chosen).astype(np.float32)
         reached = {c: self.loss(blend + SHARES[:, None] * (t - blend)).min() for c, t in self.terms.items()}
-        scale = np.sqrt(self.room * self.best)
-        return {config: max(self.loss(blend) - loss, 0) / scale for config, loss in reached.items()}
+        return {config: max(self.loss(blend) - loss, 0) / self.room for config, loss in reached.items()}
 
     def regret(self, order: list[str], seconds: float) -> float:
         usable = [config for config in order if config in self.terms]

@@ -99,7 +99,8 @@ class Automatic:
         wanted = [trial for trial, _ in outlook.blend]
         half_done = [t for t in outlook.ledger if 2 * len(t.seeds) >= budget.n_seeds and t not in wanted]
         bags = [*wanted[:1], *half_done, *wanted[1:]]
-        return bags + self._runners_up(bags, free - budget.finals_cost(bags))
+        spare = free - budget.finals_cost(bags)
+        return bags + self._runners_up(bags, spare / 2 if budget.share_spent < _OPENING_SHARE else spare)
 
     def _runners_up(self, bags: list[Trial], free: float) -> list[Trial]:
         """One fold is a noisy judge, so configs near the best get bags too, cheap and unlike ones first."""
@@ -109,5 +110,9 @@ class Automatic:
         ahead = bags + near
         alike = {t.key: sum(other.model == t.model for other in ahead[:i]) for i, t in enumerate(ahead)}
         near.sort(key=lambda trial: (1 + alike[trial.key]) ** 2 * trial.fit_seconds)
-        costs = np.cumsum([self.budget.finals_cost([trial]) for trial in near])
-        return near[: np.count_nonzero(costs <= free / 2)]
+        chosen = []
+        for trial in near:
+            if (cost := self.budget.finals_cost([trial])) <= free:
+                chosen.append(trial)
+                free -= cost
+        return chosen
