@@ -36,6 +36,8 @@ xgboost:
   - {tables: {classes: [0, 10]}, max_depth: 3, learning_rate: 0.12, min_child_weight: 0.1}
 extra_trees:
   - {tables: {rows: [0, 7999]}, min_samples_leaf: 1, target_encoding: true, arithmetic: 8}
+  - {tables: {rows: [0, 7999]}, min_samples_leaf: 1, max_features: 0.6}
+  - {tables: {rows: [0, 7999]}, min_samples_leaf: 3, max_features: 0.9}
 linear:
   - {}
   - {knots: 0, l2: 30.0, unskew_target: true}
@@ -46,6 +48,7 @@ kernel_ridge:
   - {kernel: laplace, ridge: 0.005, bandwidth: 3.0}
   - {tables: {classes: [2, null]}, kernel: laplace, ridge: 0.5, bandwidth: 2.0, importance_power: 0.35}
   - {ridge: 0.001, bandwidth: 1.5, importance_power: 0.1}
+  - {tables: {rows: [0, 7999]}, kernel: laplace, ridge: 0.01, bandwidth: 0.4, importance_power: 0.25}
   - {tuning_steps: 30, ridge: 0.05, mix_columns: true}
   - {tuning_steps: 30, ridge: 0.05, kernel: laplace, bandwidth: 2.0}
   - {tuning_steps: 30, ridge: 0.05, kernel: laplace, bandwidth: 2.0, mix_columns: true}

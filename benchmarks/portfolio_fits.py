@@ -1,9 +1,10 @@
 """Fit candidate configs on each table, and keep their held-out predictions for portfolio.py.
 
-    OMP_NUM_THREADS=1 python benchmarks/portfolio_fits.py FOLDER STORE CANDIDATES.yaml TABLE...
+    OMP_NUM_THREADS=1 python benchmarks/portfolio_fits.py FOLDER STORE CANDIDATES.yaml TABLE[:ROWS]...
 
 FOLDER is laid out as for race.py. CANDIDATES maps each model to a list of portfolio entries. A fit that STORE
-already has is not repeated, so several processes may each take some of the tables.
+already has is not repeated, so several processes may each take some of the tables. With ROWS, a large table
+stands in for a small one: that many of its rows are for training.
 """
 
 import hashlib
@@ -32,11 +33,13 @@ SCORED_ROWS = 2_500  # a small table gets more folds, until this many rows are h
 ALLOWANCE = 3.0  # seconds: about what a 30 s run on two cores gives one fit
 
 
-def read_dataset(folder: Path, name: str) -> tuple[Dataset, Settings]:
+def read_dataset(folder: Path, case: str) -> tuple[Dataset, Settings]:
+    name, _, rows = case.partition(":")
     entry = next(e for e in json.loads((folder / "manifest.json").read_text()) if e["name"] == name)
     table = pd.read_parquet(folder / entry["file"])
-    settings = Settings(target=entry["target"], task=entry["task"], holdout=0.25, seed=7)
-    return prepare(table.sample(min(len(table), MOST_ROWS), random_state=0), settings), settings
+    size, holdout = (2 * int(rows), 0.5) if rows else (MOST_ROWS, 0.25)
+    settings = Settings(target=entry["target"], task=entry["task"], holdout=holdout, seed=7)
+    return prepare(table.sample(min(len(table), size), random_state=0), settings), settings
 
 
 def held_out(workload: Workload, model: str, params: Params) -> dict[str, np.ndarray] | None:

@@ -36,6 +36,7 @@ class Splitter:
         self._units = np.arange(n_rows) if group is None else np.unique(group, return_inverse=True)[1]
         self._sizes = np.bincount(self._units)
         self._cache: dict[tuple[int, int], list[Split]] = {}
+        self.shuffles = time is None and given is None
         self.fixed_folds = None if given is None else int(given.max()) + 1
         if time is None:
             self._strata, self._spare = self._stratify()
@@ -57,7 +58,7 @@ class Splitter:
             raise UserError(f"--fold-column gives {self.fixed_folds} folds, not {folds}. Leave --folds out.")
         if folds > self.max_folds:
             raise UserError(f"The training rows allow at most {self.max_folds} folds. Lower --folds.")
-        key = (folds, shuffle if self._time is None and self._given is None else 0)
+        key = (folds, shuffle if self.shuffles else 0)
         if key not in self._cache:
             if sum(count for count, _ in self._cache) * self._n_rows > _CACHED_ROWS:
                 self._cache.clear()

@@ -13,7 +13,8 @@ from automl.metrics.metric import Metric, Truth
 from automl.search.budget import DEFAULT_SEEDS
 from automl.search.plan import Plan
 
-_USUAL_FOLDS = 5
+_USUAL_FOLDS, _MANY_FOLDS = 5, 10
+_FEWEST_ROWS_FOR_MANY_FOLDS, _CORE_SECONDS_A_ROW_FOR_MANY_FOLDS = 300, 0.04
 _SECONDS_PER_CELL = 2e-6  # of a typical boosted fit on one core
 _FITS_FOR_A_BAG = 7
 _FITS_FOR_ALL_FOLDS, _FITS_FOR_ALL_SMALL_FOLDS = 500, 60
@@ -101,11 +102,21 @@ def _fold_options(fits: float, n_rows: int, splitter: Splitter, request: Request
     enough_fits = _FITS_FOR_ALL_SMALL_FOLDS if n_rows < _SMALL_ROWS else _FITS_FOR_ALL_FOLDS
     searches_all = fits >= enough_fits and not request.search_rows
     most = _USUAL_FOLDS if fits >= _FITS_FOR_A_BAG else 1
+    if searches_all and fits >= 2 * enough_fits and _affords_many_folds(n_rows, splitter, request):
+        most = _MANY_FOLDS
     if not searches_all and request.seeds and request.seeds >= 3:
         most = min(most, request.seeds)  # the finals are the only bag, so they must fill a shuffle
     given = request.folds or splitter.fixed_folds
     counts = [given] if given else range(min(most, splitter.max_folds), 0, -1)
     return [Plan(folds, folds if searches_all else 1) for folds in counts]
+
+
+def _affords_many_folds(n_rows: int, splitter: Splitter, request: Request) -> bool:
+    """They give each fit more of a small table's rows, which is worth half the trials once there are many."""
+    is_timed = request.automatic and math.isfinite(request.seconds)
+    has_time = request.seconds * request.workers >= _CORE_SECONDS_A_ROW_FOR_MANY_FOLDS * n_rows
+    is_small = _FEWEST_ROWS_FOR_MANY_FOLDS <= n_rows < _SMALL_ROWS
+    return is_timed and has_time and is_small and splitter.shuffles
 
 
 def _deserves_growing(fits: float, rows: Rows, shape: Shape, splitter: Splitter, request: Request) -> bool:
