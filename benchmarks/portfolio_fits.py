@@ -1,14 +1,16 @@
 """Fit candidate configs on each table, and keep their held-out predictions for portfolio.py.
 
-    OMP_NUM_THREADS=1 python benchmarks/portfolio_fits.py FOLDER STORE CANDIDATES.yaml TABLE[:ROWS]...
+    OMP_NUM_THREADS=1 python benchmarks/portfolio_fits.py FOLDER STORE CANDIDATES.yaml TABLE[:ROWS[+NOISE]]...
 
 FOLDER is laid out as for race.py. CANDIDATES maps each model to a list of portfolio entries. A fit that STORE
 already has is not repeated, so several processes may each take some of the tables. With ROWS, a large table
-stands in for a small one: that many of its rows are for training.
+stands in for a small one: that many of its rows are for training. NOISE adds that many random columns,
+since public tables were cleared of the useless columns that users' tables have.
 """
 
 import hashlib
 import json
+import re
 import sys
 import time
 from pathlib import Path
@@ -34,12 +36,15 @@ ALLOWANCE = 3.0  # seconds: about what a 30 s run on two cores gives one fit
 
 
 def read_dataset(folder: Path, case: str) -> tuple[Dataset, Settings]:
-    name, _, rows = case.partition(":")
+    name, rows, noise = [*re.split("[:+]", case), "", ""][:3]
     entry = next(e for e in json.loads((folder / "manifest.json").read_text()) if e["name"] == name)
     table = pd.read_parquet(folder / entry["file"])
     size, holdout = (2 * int(rows), 0.5) if rows else (MOST_ROWS, 0.25)
     settings = Settings(target=entry["target"], task=entry["task"], holdout=holdout, seed=7)
-    return prepare(table.sample(min(len(table), size), random_state=0), settings), settings
+    table = table.sample(min(len(table), size), random_state=0)
+    useless = np.random.default_rng(0).standard_normal((len(table), int(noise or 0)))
+    table = table.join(pd.DataFrame(useless, table.index).add_prefix("noise"))
+    return prepare(table, settings), settings
 
 
 def held_out(workload: Workload, model: str, params: Params) -> dict[str, np.ndarray] | None:

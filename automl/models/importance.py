@@ -1,20 +1,28 @@
 """How much each column matters, by a small and quick LightGBM."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from automl.data.cache import cached
 from automl.data.features.embedding import Embedding
-from automl.data.features.fold import target_columns
+from automl.data.features.fold import inner_parts, target_columns
 from automl.data.rows import Rows, Shape
 from automl.models.contract import Training
 from automl.models.levels import Levels
 
-_MOST_ROWS = 10_000
+if TYPE_CHECKING:
+    from lightgbm import Booster
+
+_MOST_ROWS, _MOST_CELLS = 10_000, 10_000_000
 _MOST_LEVELS = 63
 _TREES = 60
 _MOST_CLASSES = 12
+_IMPORTANCE_OPTIONS = {"learning_rate": 0.2, "feature_fraction": 0.7}
+_EVIDENCE_OPTIONS = {"learning_rate": 0.1, "feature_fraction": 0.5}
+_EVIDENCE_PARTS = 3
 _FLOOR = 0.02  # of an equal share: a column that the trees passed over still counts a little
 
 
@@ -33,32 +41,71 @@ def stretched_embedding(training: Training, rows: Rows, *, bandwidth: float = 1.
     return Embedding.fit(rows.x, training.shape, stretch / (max(spread, 1e-3) * bandwidth))
 
 
+def weak_columns(training: Training, strictness: int) -> list[int]:
+    """Those that help by no more than `strictness` - 1 standard errors. The most helpful always stays."""
+    evidence = cached(training.cache, "evidence", lambda: _column_evidence(training))
+    return np.flatnonzero((evidence <= strictness - 1) & (evidence < evidence.max())).tolist()
+
+
 def column_importance(rows: Rows, shape: Shape) -> np.ndarray:
     """Each column's share of the gain of all splits; all 0 if no split gains."""
+    gains = np.zeros(rows.x.shape[1])
+    rows = _sample(rows, shape, _MOST_ROWS)
+    for booster in _boosters(rows, shape, _targets(rows, shape), _IMPORTANCE_OPTIONS):
+        gains += booster.feature_importance("gain")
+    return gains / (gains.sum() or 1)
+
+
+def _column_evidence(training: Training) -> np.ndarray:
+    """How much each column lowers the error on rows that the trees did not see, in standard errors.
+
+    A column of noise has a share of the split gain too, but its contributions to new rows do harm.
+    """
+    n_columns = training.rows.x.shape[1]
+    rows = _sample(training.rows, training.shape, min(_MOST_ROWS, _MOST_CELLS // n_columns))
+    targets, parts = _targets(rows, training.shape), inner_parts(rows, _EVIDENCE_PARTS, training.seed)
+    helped = np.zeros(rows.x.shape)
+    for held_out in (parts == part for part in range(_EVIDENCE_PARTS) if parts.any() and part in parts):
+        training.watch.check_deadline()
+        known = rows.take(np.flatnonzero(~held_out))
+        boosters = _boosters(known, training.shape, targets[:, ~held_out], _EVIDENCE_OPTIONS)
+        for booster, target in zip(boosters, targets[:, held_out], strict=True):
+            terms = np.asarray(booster.predict(rows.x[held_out], pred_contrib=True, num_threads=1))
+            errors, contributions = target - terms.sum(axis=1), terms[:, :-1]
+            helped[held_out] += contributions * (2 * errors[:, None] + contributions)
+    if rows.weight is not None:
+        helped *= rows.weight[:, None]
+    return helped.mean(axis=0) * np.sqrt(len(rows)) / np.maximum(helped.std(axis=0), 1e-30)
+
+
+def _sample(rows: Rows, shape: Shape, most: int) -> Rows:
+    rows = rows.take(np.random.default_rng(0).permutation(len(rows))[:most])
+    return replace(rows, x=Levels.fit(rows.x, shape, most=_MOST_LEVELS).transform(rows.x))
+
+
+def _targets(rows: Rows, shape: Shape) -> np.ndarray:
+    """Squared error on one class at a time: a softmax would grow a tree for every class in every round."""
+    return target_columns(rows.y, shape.n_classes, most=_MOST_CLASSES).T
+
+
+def _boosters(rows: Rows, shape: Shape, targets: np.ndarray, rates: dict[str, float]) -> Iterator["Booster"]:
+    """One for each target."""
     import lightgbm as lgb  # slow to import, and most configs never ask
 
-    rows = rows.take(np.random.default_rng(0).permutation(len(rows))[:_MOST_ROWS])
-    rows = replace(rows, x=Levels.fit(rows.x, shape, most=_MOST_LEVELS).transform(rows.x))
-    options = {
-        "learning_rate": 0.2,
+    options = rates | {
         "num_leaves": int(np.clip(len(rows) // 150, 6, 31)),
         "min_data_in_leaf": int(np.clip(len(rows) // 20, 1, 20)),
-        "feature_fraction": 0.7,
         "max_bin": 63,
         "force_col_wise": True,
         "num_threads": 1,
         "verbosity": -1,
     }
-    # Squared error on one class at a time: a softmax would grow a tree for every class in every round.
-    targets = target_columns(rows.y, shape.n_classes, most=_MOST_CLASSES).T
     binned = lgb.Dataset(
         rows.x, rows.y, weight=rows.weight, categorical_feature=shape.categorical, params=options
     )
     binned.construct()
-    gains = np.zeros(rows.x.shape[1])
     for target in targets:
         booster = lgb.Booster(options, binned.set_label(target.copy()))
         for _ in range(_TREES // len(targets)):
             booster.update()
-        gains += booster.feature_importance("gain")
-    return gains / (gains.sum() or 1)
+        yield booster

@@ -16,7 +16,7 @@ from automl.data.rows import Rows, Shape
 from automl.data.states import nested, part
 from automl.models.contract import STOP_AT, Model, Params, Training
 from automl.models.gaps import filled, stand_ins
-from automl.models.importance import column_importance, shared_importance
+from automl.models.importance import column_importance, shared_importance, weak_columns
 from automl.models.registry import check_trust, model_class
 from automl.models.target_scale import TargetScale
 from automl.models.watch import Judge, TooSlowError, Watch
@@ -142,7 +142,8 @@ def _with_features(training: Training) -> tuple[Features | None, Training]:
 
     def generate() -> tuple[Features, np.ndarray, dict[Any, Any]]:
         fold = Fold(training.rows, training.shape, training.seed, measure, training.watch.check_deadline)
-        return *Features.fit(fold, amounts, cache), {}
+        dropped = weak_columns(training, amounts["selection"]) if "selection" in amounts else []
+        return *Features.fit(fold, amounts, cache, dropped), {}
 
     features, x, own_cache = cached(cache, "features", generate, variant=tuple(amounts.items()))
     return features, replace(

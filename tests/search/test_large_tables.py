@@ -44,6 +44,22 @@ def plan_for(request, n_rows=1_000_000, positives=0.5):
     return choose_plan(rows, shape, Splitter(n_rows, classes=y), METRICS["log_loss"], request)
 
 
+@pytest.mark.parametrize(
+    ("asked", "n_rows", "folds"),
+    [
+        (Request(30, 2, automatic=True), 1000, 10),
+        (Request(30, 2, automatic=True), 4000, 5),
+        (Request(300, 2, automatic=True), 4000, 10),
+        (Request(300, 2, automatic=True), 100, 5),
+        (Request(300, 2, automatic=True), 9000, 5),
+        (Request(300, 2, automatic=False), 1000, 5),
+        (Request(300, 2, automatic=True, folds=3), 1000, 3),
+    ],
+)
+def test_a_small_table_gets_ten_folds_where_an_automatic_run_has_the_time(asked, n_rows, folds):
+    assert plan_for(asked, n_rows) == Plan(folds, folds)
+
+
 def test_the_finals_get_as_many_rows_as_their_time_allows():
     short, longer, ample = (plan_for(Request(seconds, 2, automatic=False)) for seconds in (10, 40, 600))
     assert longer.final_rows == pytest.approx(4 * short.final_rows, rel=0.01)

@@ -2,16 +2,20 @@
 
 import time
 from collections import Counter
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from automl.search import budget, scheduler
+from automl.metrics.metric import METRICS, Truth
+from automl.search import budget, outlook, scheduler
+from automl.search.automatic import Automatic
 from automl.search.budget import Budget
 from automl.search.comparison import Comparison
 from automl.search.job import Fitted, Outcome
 from automl.search.ledger import Ledger
+from automl.search.outlook import Outlook
 from automl.search.plan import Plan
 from automl.search.proposals import Proposer
 from automl.search.scheduler import Scheduler
@@ -24,7 +28,7 @@ COSTS = {"quick": 1.0, "slow": 4.0}
 @pytest.fixture
 def clock(monkeypatch):
     clock = SimpleNamespace(now=time.monotonic())
-    for module in (budget, scheduler):
+    for module in (budget, outlook, scheduler):
         monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: clock.now))
     return clock
 
@@ -52,6 +56,23 @@ def test_a_comparison_shares_the_time_equally_and_leaves_enough_for_every_seed(t
     assert 360 < spent.total() <= 400
     assert spent["quick"] == pytest.approx(spent["slow"], rel=0.15)
     assert [len(ledger.ranked(model)[0].seeds) for model in COSTS] == [7, 7]
+
+
+def test_a_long_run_that_judges_on_one_fold_spends_its_later_time_on_many_bags(tmp_path, clock):
+    ledger, rows, random = Ledger(tmp_path), np.arange(200), np.random.default_rng(0)
+    limits = Budget(Plan(5, 1), 1, clock.now, clock.now + 300, None, None, 1, time_was_given=True)
+    outlook = Outlook(list(COSTS), ledger, rows, Truth(np.zeros(len(rows))), METRICS["mse"])
+    proposers = {model: Proposer(model, SPACE, [{"x": 0.5}], seed=0) for model in COSTS}
+    strategy = Automatic(outlook, limits)
+    jobs = Scheduler(ledger, limits, strategy, proposers, exact=False, on_change=lambda trial: None)
+    while job := jobs.next_job():
+        clock.now += COSTS[job.model]
+        errors = 1 + random.normal(0, 0.02, len(rows))  # so alike that this fold's blend wants few
+        fitted = Fitted(rows, errors, np.zeros(0), b"model")
+        jobs.record(job, replace(done(job, loss=float(np.mean(errors**2))), fitted=fitted))
+    bagged = Counter(trial.model for trial in ledger if len(trial.seeds) == 5)
+    assert min(bagged[model] for model in COSTS) >= 3
+    assert sum(fit.seconds for trial in ledger for fit in trial.seeds.values()) > 110
 
 
 def test_a_trial_cut_off_after_an_easy_fold_is_neither_ranked_nor_counted(tmp_path, clock):

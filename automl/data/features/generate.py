@@ -1,7 +1,7 @@
 """The generators that a config switches on, fitted together."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, Self
@@ -29,30 +29,33 @@ Generated = dict[bytes, np.ndarray]  # the columns for some rows, by the fingerp
 
 
 def switched_on(params: Mapping[str, Any]) -> dict[str, int]:
-    return {name: int(params[name]) for name in GENERATORS if params.get(name)}
+    return {name: int(params[name]) for name in (*GENERATORS, "selection") if params.get(name)}
 
 
 @dataclass(frozen=True)
 class Features:
-    """The original columns, less those that a generator replaces, and then the generated ones."""
+    """The original columns, less those dropped or replaced by a generator, and then the generated ones."""
 
     generators: dict[str, Generator]
     kept: np.ndarray  # positions of the original columns that stay
     n_generated: int
 
     @classmethod
-    def fit(cls, fold: Fold, params: Mapping[str, Any], cache: dict[Any, Any]) -> tuple[Self, np.ndarray]:
+    def fit(
+        cls, fold: Fold, params: Mapping[str, Any], cache: dict[Any, Any], dropped: Sequence[int] = ()
+    ) -> tuple[Self, np.ndarray]:
         """The features, and the training rows' matrix, in which no row has seen its own target."""
         fitted = {
             name: cached(cache, name, partial(GENERATORS[name].fit, fold, amount), variant=amount)
             for name, amount in switched_on(params).items()
+            if name in GENERATORS
         }
         generators, blocks = (
             {name: pair[0] for name, pair in fitted.items()},
             [pair[1] for pair in fitted.values()],
         )
         replaced = [column for generator in generators.values() for column in generator.replaced]
-        kept = np.delete(np.arange(fold.rows.x.shape[1]), replaced)
+        kept = np.delete(np.arange(fold.rows.x.shape[1]), [*replaced, *dropped])
         features = cls(generators, kept, sum(block.shape[1] for block in blocks))
         return features, features._joined(fold.rows.x, blocks)
 
@@ -70,7 +73,8 @@ class Features:
         }
 
     def _joined(self, x: np.ndarray, blocks: list[np.ndarray]) -> np.ndarray:
-        return np.hstack([x.take(self.kept, axis=1), *blocks]) if self.n_generated else x
+        is_unchanged = not self.n_generated and len(self.kept) == x.shape[1]
+        return x if is_unchanged else np.hstack([x.take(self.kept, axis=1), *blocks])
 
     def shape(self, original: Shape) -> Shape:
         cardinalities = tuple(original.cardinalities[column] for column in self.kept)
@@ -84,5 +88,7 @@ class Features:
 
     @classmethod
     def restore(cls, state: State, params: Mapping[str, Any]) -> Self:
-        generators = {name: GENERATORS[name].restore(part(name, state)) for name in switched_on(params)}
+        generators = {
+            name: kind.restore(part(name, state)) for name, kind in GENERATORS.items() if params.get(name)
+        }
         return cls(generators, state["kept"], int(state["n_generated"][0]))

@@ -10,7 +10,9 @@ from automl.data.features.fold import Fold
 from automl.data.features.generate import GENERATORS, Features
 from automl.data.rows import Rows, Shape
 from automl.models.importance import column_importance
+from automl.models.learner import Learner, Lesson
 from automl.packing import pack, unpack
+from automl.search.space_files import built_in_space
 
 CARDINALITIES = (0, 0, 0, 100, 5, 4)
 each_generator = pytest.mark.parametrize("name", GENERATORS)
@@ -156,3 +158,32 @@ def test_finds_the_pattern_that_it_is_for(name, formula):
         fold_of(Rows(x, formula(x).astype(float)), measure=column_importance), 3
     )
     assert max(np.corrcoef(column, formula(new))[0, 1] for column in generator.transform(new).T) > 0.95
+
+
+@each_task
+def test_selection_drops_noise_and_keeps_what_predicts(n_classes):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(1200, 43)).astype(np.float32)
+    signal = x[:, :3].sum(axis=1) + 0.3 * random.normal(size=1200)
+    y = signal.argsort().argsort() * n_classes // 1200 if n_classes else signal
+    shape, params = Shape((0,) * 43, n_classes), built_in_space("linear").complete({})
+    loose, strict = (
+        Learner.fit("linear", params | {"selection": level}, Lesson(Rows(x, y), shape, seed=0))
+        for level in (1, 2)
+    )
+    assert {0, 1, 2} <= set(strict.features.kept) < set(loose.features.kept)
+    assert len(strict.features.kept) < 12
+    blanked = np.where(np.isin(np.arange(43), strict.features.kept), x, np.float32(0))
+    np.testing.assert_allclose(
+        Learner.from_bytes(strict.to_bytes(), shape).predict(blanked), strict.predict(x), rtol=1e-6
+    )
+
+
+@pytest.mark.parametrize("n_rows", [2, 3, 600])
+@pytest.mark.parametrize("has_one_group", [False, True])
+def test_selection_leaves_a_column_where_none_helps(n_rows, has_one_group):
+    rows = replace(table(n_rows), group=np.zeros(n_rows, int) if has_one_group else None)
+    params = built_in_space("linear").complete({"selection": 2})
+    learner = Learner.fit("linear", params, Lesson(rows, Shape(CARDINALITIES, 0), seed=0))
+    assert len(learner.features.kept)
+    assert np.isfinite(learner.predict(table(5).x)).all()
