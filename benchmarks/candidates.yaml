@@ -46,6 +46,7 @@ linear:
   - {knots: 0, l2: 30.0, unskew_target: true}
   - {knots: 32, l2: 0.3}
   - {knots: 5, l2: 0.1, arithmetic: 24}
+  - {tables: {categorical: [3, null], classes: [0, 2]}, knots: 5, l2: 10.0, crosses: 40}
   - {tables: {rows: [0, 7999]}, selection: 2}
 kernel_ridge:
   - {}

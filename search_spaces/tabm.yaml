@@ -46,7 +46,6 @@ params:
   precision: {default: auto, allowed: [auto, float32]}
   # Generated features
   target_encoding: {choices: [false, true], default: false}
-  crosses: {choices: [0, 12, 40], default: 0}
   neighbours: {choices: [false, true], default: false}
   unskew_target: {choices: [false, true], default: false}
   selection: {choices: [0, 1, 2], default: 0}
