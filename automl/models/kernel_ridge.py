@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Self
 
 import numpy as np
@@ -53,6 +54,10 @@ class KernelRidge(Model):
     n_classes: int
 
     length = "solves"
+
+    @classmethod
+    def warm_up(cls) -> None:
+        import_module("lightgbm")  # it measures the columns' importance
 
     @classmethod
     def fit(cls, training: Training) -> Self:
