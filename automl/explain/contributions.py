@@ -40,10 +40,9 @@ def explain(predictor: Predictor, x: np.ndarray, index: pd.Index | None = None) 
     n_walks, size = len(x) * len(starts), max(_BATCH_CELLS // (n_columns * x.shape[1]), 1)
     for first in range(0, n_walks, size):
         rows, paths = np.divmod(np.arange(first, min(first + size, n_walks)), len(starts))
-        between = _walk(predictor, background[starts[paths]], x[rows], turns[paths], outputs[rows])
-        # Both ends are fixed, so the steps sum to their difference whatever the rounding between them.
-        steps = np.diff(np.column_stack([bases[paths, outputs[rows]], between, prediction[rows]]), axis=1)
-        np.add.at(values, rows, np.take_along_axis(steps, turns[paths], axis=1) / len(starts))
+        ends = bases[paths, outputs[rows]], prediction[rows]
+        walked = _walk(predictor, background[starts[paths]], x[rows], turns[paths], outputs[rows], ends)
+        np.add.at(values, rows, np.take_along_axis(np.diff(walked), turns[paths], axis=1) / len(starts))
     return Explanation(
         contributions=pd.DataFrame(values, index=index, columns=list(predictor.schema.inputs)),
         base=bases.mean(axis=0)[outputs],
@@ -63,14 +62,30 @@ def _paths(n_background: int, n_columns: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _walk(
-    predictor: Predictor, start: np.ndarray, x: np.ndarray, turns: np.ndarray, outputs: np.ndarray
+    predictor: Predictor,
+    start: np.ndarray,
+    x: np.ndarray,
+    turns: np.ndarray,
+    outputs: np.ndarray,
+    ends: tuple[np.ndarray, np.ndarray],
 ) -> np.ndarray:
-    """(n_walks, n_columns - 1): the predictions as one column after another goes from `start` to `x`."""
-    n_steps = turns.shape[1] - 1
-    # (n_walks, n_steps, n_encoded_columns)
-    has_moved = turns[:, None, source_numbers(predictor.schema)] <= np.arange(n_steps)[:, None]
-    mixed = np.where(has_moved, x[:, None], start[:, None]).reshape(len(x) * n_steps, x.shape[1])
-    return _pick(predictor.estimate_encoded(mixed), np.repeat(outputs, n_steps)).reshape(len(x), n_steps)
+    """(n_walks, n_columns + 1): the predictions as one column after another goes from `start` to `x`.
+
+    Both `ends` are given, so the steps sum to their difference whatever the rounding between them.
+    """
+    encoded_turns = turns[:, source_numbers(predictor.schema)]
+    # Among flags and categories, most steps change no value and need no prediction.
+    walks, columns = np.nonzero((start != x) & ~(np.isnan(start) & np.isnan(x)))
+    changes = np.zeros((len(x), turns.shape[1] + 1), bool)
+    changes[walks, 1 + encoded_turns[walks, columns]] = True
+    n_changed = changes.cumsum(axis=1)
+    has_arrived = n_changed == n_changed[:, -1:]
+
+    walks, steps = np.nonzero(changes & ~has_arrived)
+    mixed = np.where(encoded_turns[walks] < steps[:, None], x[walks], start[walks])
+    by_changes = np.tile(ends[0][:, None], changes.shape[1])
+    by_changes[walks, n_changed[walks, steps]] = _pick(predictor.estimate_encoded(mixed), outputs[walks])
+    return np.where(has_arrived, ends[1][:, None], np.take_along_axis(by_changes, n_changed, axis=1))
 
 
 def _pick(estimate: np.ndarray, outputs: np.ndarray) -> np.ndarray:

@@ -51,6 +51,22 @@ def test_a_classifier_explains_the_probability_of_each_rows_class_even_with_one_
     )
 
 
+def test_flags_get_their_exact_parts_and_only_changed_rows_are_predicted(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.random((600, 30)) < 0.1, dtype=float).add_prefix("flag").drop_duplicates()
+    model = AutoRegressor(models="linear", **QUICK).fit(X, X @ np.arange(30.0) + rng.normal(size=len(X)))
+    predictor, new = model.result_.predictor, X.head(10)
+    raised = model.predict(pd.DataFrame(np.eye(30), columns=X.columns)) - model.predict(0 * X.head(1))
+    expected = (new - predictor.background.mean(axis=0)) * raised
+
+    sizes, estimate = [], type(predictor).estimate_encoded
+    monkeypatch.setattr(
+        type(predictor), "estimate_encoded", lambda self, x: sizes.append(len(x)) or estimate(self, x)
+    )
+    np.testing.assert_allclose(model.explain(new).contributions, expected, atol=1e-3)
+    assert sum(sizes) < 0.25 * 32 * new.size
+
+
 def test_importance_and_effects_name_the_causes(regressor):
     X, y = make_xy("regression", seed=1)
     for table in (regressor.importance(), regressor.importance(with_day(X), y)):
