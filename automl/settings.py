@@ -79,7 +79,9 @@ class CommonSettings:
     search_rows: Annotated[int, Field(ge=10)] | None = _setting(
         None, "The most training rows for a trial; finals get all. Default: by size and time.", "N"
     )
-    features: Literal["auto", "none"] = _setting("auto", "Whether trials may generate features.", "auto|none")
+    features: Literal["auto", "none"] = _setting(
+        "auto", "Whether trials may add and drop columns.", "auto|none"
+    )
     spaces: Text | None = _setting(None, "A YAML file or folder that overrides search spaces.", "PATH")
     configs: dict[str, dict[str, Any]] | None = _setting(None, "Exact configs to train, by model; no search.")
     out: Text | None = _setting(None, "The run folder. Default: runs/<data>-<target>.", "FOLDER")

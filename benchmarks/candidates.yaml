@@ -27,8 +27,8 @@ lightgbm:
      target_encoding: true, learning_rate: 0.04, min_data_in_leaf: 30}
   - {tables: {rows: [8000, null], classes: [0, 2]}, arithmetic: 8, extra_trees: true, num_leaves: 64, learning_rate: 0.1,
      min_data_in_leaf: 5, feature_fraction: 0.8, target_encoding: true, max_bin: 1023}
-  - {tables: {rows: [0, 7999]}, selection: 2, num_leaves: 8, feature_fraction: 0.5, min_data_in_leaf: 8}
-  - {tables: {rows: [0, 7999]}, selection: 1, arithmetic: 24, extra_trees: true, unskew_target: true, feature_fraction: 0.4,
+  - {tables: {rows: [0, 7999]}, column_selection: 2, num_leaves: 8, feature_fraction: 0.5, min_data_in_leaf: 8}
+  - {tables: {rows: [0, 7999]}, column_selection: 1, arithmetic: 24, extra_trees: true, unskew_target: true, feature_fraction: 0.4,
      min_data_in_leaf: 4}
 catboost:
   - {tables: {classes: [0, 2]}}
@@ -47,7 +47,7 @@ linear:
   - {knots: 32, l2: 0.3}
   - {knots: 5, l2: 0.1, arithmetic: 24}
   - {tables: {categorical: [3, null], classes: [0, 2]}, knots: 5, l2: 10.0, crosses: 40}
-  - {tables: {rows: [0, 7999]}, selection: 2}
+  - {tables: {rows: [0, 7999]}, column_selection: 2}
 kernel_ridge:
   - {}
   - {kernel: laplace, ridge: 0.005, bandwidth: 3.0}
@@ -64,8 +64,8 @@ kernel_ridge:
      expert_rows: 700}
   - {tables: {rows: [8000, null]}, tuning_steps: 30, ridge: 0.05, mix_columns: true, expert_rows: 700}
   - {tables: {rows: [8000, null]}, ridge: 0.001, bandwidth: 1.5, importance_power: 0.1, expert_rows: 700}
-  - {tables: {rows: [0, 7999]}, selection: 2, kernel: laplace, bandwidth: 2.0}
-  - {tables: {rows: [0, 7999]}, selection: 1, ridge: 0.01, bandwidth: 1.5, importance_power: 0.1}
+  - {tables: {rows: [0, 7999]}, column_selection: 2, kernel: laplace, bandwidth: 2.0}
+  - {tables: {rows: [0, 7999]}, column_selection: 1, ridge: 0.01, bandwidth: 1.5, importance_power: 0.1}
 mlp:
   - {embedding_width: 4, scaling: robust, width: 128, batch_norm: false, activation: silu, epochs: 20,
      learning_rate: 0.01, weight_decay: 0.2}
@@ -94,8 +94,8 @@ mlp:
   - {optimizer: muon, width: 128, weight_decay: 0.3, activation: silu, embedding: pbld, embedding_width: 4, sigma: 0.7,
      learning_rate: 0.006}
   - {tables: {classes: [3, null]}, optimizer: muon, layers: 2, embedding: none, scaling: robust, dropout: 0.1, epochs: 20}
-  - {tables: {rows: [0, 7999]}, selection: 2, width: 128, batch_norm: false, dropout: 0.1, epochs: 36, scaling: robust}
-  - {tables: {rows: [0, 7999]}, selection: 1, width: 128, weight_decay: 0.4}
+  - {tables: {rows: [0, 7999]}, column_selection: 2, width: 128, batch_norm: false, dropout: 0.1, epochs: 36, scaling: robust}
+  - {tables: {rows: [0, 7999]}, column_selection: 1, width: 128, weight_decay: 0.4}
 tabm:
   - {tables: {rows: [0, 7999]}, members: 8, width: 128, epochs: 30, scaling: robust}
   - {tables: {rows: [8000, null]}, width: 128, unskew_target: true}
@@ -115,7 +115,7 @@ tabm:
   - {optimizer: muon, layers: 3, width: 128, epochs: 16, embedding: none, scaling: robust, weight_decay: 0.3}
   - {optimizer: muon, layers: 3, width: 64, epochs: 24, embedding: none, scaling: robust, weight_decay: 0.3,
      unskew_target: true}
-  - {tables: {rows: [0, 7999]}, selection: 2, optimizer: muon, layers: 3, width: 64, epochs: 20, embedding: pbld,
+  - {tables: {rows: [0, 7999]}, column_selection: 2, optimizer: muon, layers: 3, width: 64, epochs: 20, embedding: pbld,
      embedding_width: 4, sigma: 0.2, scaling: robust, weight_decay: 0.2}
 node_ple:
   - {}

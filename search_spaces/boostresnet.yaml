@@ -50,7 +50,7 @@ params:
   target_encoding: {choices: [false, true], default: false}
   neighbours: {choices: [false, true], default: false}
   unskew_target: {choices: [false, true], default: false}
-  selection: {choices: [0, 1, 2], default: 0}
+  column_selection: {choices: [0, 1, 2], default: 0}
 portfolio:
   - {tables: {rows: [0, 99999]}}
   - {tables: {rows: [100000, null]}, width: 256, weight_decay: 0.05, epochs: 16}

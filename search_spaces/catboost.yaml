@@ -13,7 +13,7 @@ params:
   leaf_estimation_iterations: 1
   arithmetic: {choices: [0, 8], default: 0}
   unskew_target: {choices: [false, true], default: false}
-  selection: {choices: [0, 1, 2], default: 0}
+  column_selection: {choices: [0, 1, 2], default: 0}
 portfolio:
   - {tables: {classes: [3, null]}, learning_rate: 0.2, depth: 5, rsm: 0.3}
   - {tables: {classes: [0, 2]}}

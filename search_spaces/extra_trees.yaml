@@ -9,7 +9,7 @@ params:
   arithmetic: {choices: [0, 8, 24], default: 0}
   neighbours: {choices: [false, true], default: false}
   unskew_target: {choices: [false, true], default: false}
-  selection: {choices: [0, 1, 2], default: 0}
+  column_selection: {choices: [0, 1, 2], default: 0}
 portfolio:
   - {}
   - {min_samples_leaf: 1, target_encoding: true, arithmetic: 8}

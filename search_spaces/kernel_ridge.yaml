@@ -11,7 +11,7 @@ params:
   expert_rows: {low: 300, high: 4000, log: true, default: 2000, growth: -0.25, effort: 0.5}
   max_rows: {default: 50000, growth: 0.6}
   unskew_target: {choices: [false, true], default: false}
-  selection: {choices: [0, 1, 2], default: 0}
+  column_selection: {choices: [0, 1, 2], default: 0}
 portfolio:
   - {}
   - {kernel: laplace, ridge: 0.005, bandwidth: 3.0}

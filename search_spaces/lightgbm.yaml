@@ -21,7 +21,7 @@ params:
   arithmetic: {choices: [0, 8, 24], default: 0}
   neighbours: {choices: [false, true], default: false}
   unskew_target: {choices: [false, true], default: false}
-  selection: {choices: [0, 1, 2], default: 0}
+  column_selection: {choices: [0, 1, 2], default: 0}
 portfolio:
   # First, a plain config for each kind of table.
   - {tables: {rows: [150000, null]}, num_leaves: 600, learning_rate: 0.15, feature_fraction: 0.8,

@@ -8,7 +8,7 @@ params:
   arithmetic: {choices: [0, 8, 24], default: 0}
   neighbours: {choices: [false, true], default: false}
   unskew_target: {choices: [false, true], default: false}
-  selection: {choices: [0, 1, 2], default: 0}
+  column_selection: {choices: [0, 1, 2], default: 0}
   drop_outliers: false
   pca: false
 portfolio:

@@ -48,7 +48,7 @@ params:
   target_encoding: {choices: [false, true], default: false}
   neighbours: {choices: [false, true], default: false}
   unskew_target: {choices: [false, true], default: false}
-  selection: {choices: [0, 1, 2], default: 0}
+  column_selection: {choices: [0, 1, 2], default: 0}
   crosses: {choices: [0, 12, 40], default: 0}
   arithmetic: {choices: [0, 8, 24], default: 0}
 portfolio:

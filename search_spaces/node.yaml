@@ -50,7 +50,7 @@ params:
   target_encoding: {choices: [false, true], default: false}
   neighbours: {choices: [false, true], default: false}
   unskew_target: {choices: [false, true], default: false}
-  selection: {choices: [0, 1, 2], default: 0}
+  column_selection: {choices: [0, 1, 2], default: 0}
 portfolio:
   - {tables: {rows: [100000, null]}, trees: 256, leaf_rate: 20.0}
   - {tables: {rows: [0, 99999]}}

@@ -46,7 +46,7 @@ params:
   target_encoding: {choices: [false, true], default: false}
   neighbours: {choices: [false, true], default: false}
   unskew_target: {choices: [false, true], default: false}
-  selection: {choices: [0, 1, 2], default: 0}
+  column_selection: {choices: [0, 1, 2], default: 0}
 portfolio:
   - {tables: {rows: [8000, null]}, epochs: 24, schedule: one_cycle, activation: relu, scaling: quantile,
      sigma: 0.5}

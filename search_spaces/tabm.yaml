@@ -48,7 +48,7 @@ params:
   target_encoding: {choices: [false, true], default: false}
   neighbours: {choices: [false, true], default: false}
   unskew_target: {choices: [false, true], default: false}
-  selection: {choices: [0, 1, 2], default: 0}
+  column_selection: {choices: [0, 1, 2], default: 0}
 portfolio:
   - {tables: {rows: [0, 7999]}, members: 8, width: 128, epochs: 30, scaling: robust}
   - {tables: {rows: [8000, null]}}

@@ -14,7 +14,7 @@ params:
   target_encoding: {choices: [false, true], default: false}
   arithmetic: {choices: [0, 8, 24], default: 0}
   unskew_target: {choices: [false, true], default: false}
-  selection: {choices: [0, 1, 2], default: 0}
+  column_selection: {choices: [0, 1, 2], default: 0}
 portfolio:
   - {tables: {classes: [3, null]}, learning_rate: 0.15, min_child_weight: 0.1}
   - {}

@@ -53,6 +53,25 @@ def test_a_boosters_own_wrapper_runs_beside_the_built_in_one_with_weights(tmp_pa
     assert model.only("wrapped").score(*make_xy("regression", seed=1)) > 0.7
 
 
+@pytest.mark.parametrize("features", ["auto", "none"])
+def test_an_own_parameter_named_like_a_feature_is_the_estimators_alone(tmp_path, monkeypatch, features):
+    monkeypatch.chdir(tmp_path)
+    Path("near.py").write_text(
+        "from sklearn.neighbors import KNeighborsRegressor\n"
+        "def make(neighbours, pca, column_selection):\n"
+        "    return KNeighborsRegressor(neighbours, weights=pca, metric=column_selection)\n"
+    )
+    Path("spaces.yaml").write_text(
+        "named: {estimator: 'near:make', params: {neighbours: 7, pca: distance, column_selection: l1}}\n"
+        "plain: {estimator: 'sklearn.neighbors:KNeighborsRegressor',\n"
+        "        params: {n_neighbors: 7, weights: distance, metric: l1}}\n"
+    )
+    settings = {"spaces": "spaces.yaml", "features": features, "trials": 1, "seeds": 1, "workers": 1}
+    model = AutoRegressor(models="named,plain", **settings).fit(*make_xy("regression"))
+    new = make_xy("regression", seed=1)[0]
+    np.testing.assert_array_equal(model.only("named").predict(new), model.only("plain").predict(new))
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [

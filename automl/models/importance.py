@@ -8,7 +8,7 @@ import numpy as np
 
 from automl.data.cache import cached
 from automl.data.features.embedding import Embedding
-from automl.data.features.fold import inner_parts, target_columns
+from automl.data.features.fold import inner_splits, target_columns
 from automl.data.rows import Rows, Shape
 from automl.models.contract import Training
 from automl.models.levels import Levels
@@ -21,7 +21,12 @@ _MOST_LEVELS = 63
 _TREES = 60
 _MOST_CLASSES = 12
 _IMPORTANCE_OPTIONS = {"learning_rate": 0.2, "feature_fraction": 0.7}
-_EVIDENCE_OPTIONS = {"learning_rate": 0.1, "feature_fraction": 0.5}
+_EVIDENCE_OPTIONS = {
+    "learning_rate": 0.1,
+    "feature_fraction": 0.5,
+    "num_leaves": 8,  # contributions cost far more in larger trees
+    "min_data_in_leaf": 5,  # or a rare flag could never show its worth
+}
 _EVIDENCE_PARTS = 3
 _FLOOR = 0.02  # of an equal share: a column that the trees passed over still counts a little
 
@@ -41,10 +46,14 @@ def stretched_embedding(training: Training, rows: Rows, *, bandwidth: float = 1.
     return Embedding.fit(rows.x, training.shape, stretch / (max(spread, 1e-3) * bandwidth))
 
 
-def weak_columns(training: Training, strictness: int) -> list[int]:
-    """Those that help by no more than `strictness` - 1 standard errors. The most helpful always stays."""
+def weak_columns(training: Training) -> list[int]:
+    """Those that help by no more than `column_selection` - 1 standard errors. The best always stays."""
+    strictness = training.params.get("column_selection")
+    if not strictness or training.shape.n_classes > _MOST_CLASSES:  # the rarer classes would have no say
+        return []
     evidence = cached(training.cache, "evidence", lambda: _column_evidence(training))
-    return np.flatnonzero((evidence <= strictness - 1) & (evidence < evidence.max())).tolist()
+    is_weak = (evidence <= strictness - 1) & (evidence < evidence.max())
+    return np.flatnonzero(is_weak).tolist() if evidence.max() > 0 else []
 
 
 def column_importance(rows: Rows, shape: Shape) -> np.ndarray:
@@ -63,16 +72,16 @@ def _column_evidence(training: Training) -> np.ndarray:
     """
     n_columns = training.rows.x.shape[1]
     rows = _sample(training.rows, training.shape, min(_MOST_ROWS, _MOST_CELLS // n_columns))
-    targets, parts = _targets(rows, training.shape), inner_parts(rows, _EVIDENCE_PARTS, training.seed)
-    helped = np.zeros(rows.x.shape)
-    for held_out in (parts == part for part in range(_EVIDENCE_PARTS) if parts.any() and part in parts):
+    targets, helped = _targets(rows, training.shape), np.zeros(rows.x.shape)
+    splits = inner_splits(rows, training.seed, folds=_EVIDENCE_PARTS, periods=_EVIDENCE_PARTS)
+    for split in (split for split in splits if len(split.train)):
         training.watch.check_deadline()
-        known = rows.take(np.flatnonzero(~held_out))
-        boosters = _boosters(known, training.shape, targets[:, ~held_out], _EVIDENCE_OPTIONS)
-        for booster, target in zip(boosters, targets[:, held_out], strict=True):
-            terms = np.asarray(booster.predict(rows.x[held_out], pred_contrib=True, num_threads=1))
+        known = rows.take(split.train)
+        boosters = _boosters(known, training.shape, targets[:, split.train], _EVIDENCE_OPTIONS)
+        for booster, target in zip(boosters, targets[:, split.valid], strict=True):
+            terms = np.asarray(booster.predict(rows.x[split.valid], pred_contrib=True, num_threads=1))
             errors, contributions = target - terms.sum(axis=1), terms[:, :-1]
-            helped[held_out] += contributions * (2 * errors[:, None] + contributions)
+            helped[split.valid] += contributions * (2 * errors[:, None] + contributions)
     if rows.weight is not None:
         helped *= rows.weight[:, None]
     return helped.mean(axis=0) * np.sqrt(len(rows)) / np.maximum(helped.std(axis=0), 1e-30)
@@ -88,18 +97,18 @@ def _targets(rows: Rows, shape: Shape) -> np.ndarray:
     return target_columns(rows.y, shape.n_classes, most=_MOST_CLASSES).T
 
 
-def _boosters(rows: Rows, shape: Shape, targets: np.ndarray, rates: dict[str, float]) -> Iterator["Booster"]:
+def _boosters(rows: Rows, shape: Shape, targets: np.ndarray, own: dict[str, float]) -> Iterator["Booster"]:
     """One for each target."""
     import lightgbm as lgb  # slow to import, and most configs never ask
 
-    options = rates | {
+    options = {
         "num_leaves": int(np.clip(len(rows) // 150, 6, 31)),
         "min_data_in_leaf": int(np.clip(len(rows) // 20, 1, 20)),
         "max_bin": 63,
         "force_col_wise": True,
         "num_threads": 1,
         "verbosity": -1,
-    }
+    } | own
     binned = lgb.Dataset(
         rows.x, rows.y, weight=rows.weight, categorical_feature=shape.categorical, params=options
     )

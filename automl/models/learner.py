@@ -17,7 +17,7 @@ from automl.data.states import nested, part
 from automl.models.contract import STOP_AT, Model, Params, Training
 from automl.models.gaps import filled, stand_ins
 from automl.models.importance import column_importance, shared_importance, weak_columns
-from automl.models.registry import check_trust, model_class
+from automl.models.registry import MODELS, check_trust, model_class
 from automl.models.target_scale import TargetScale
 from automl.models.watch import Judge, TooSlowError, Watch
 from automl.packing import pack, unpack
@@ -58,10 +58,11 @@ class Learner:
     @classmethod
     def fit(cls, name: str, params: Params, lesson: Lesson) -> Self:
         kind, started = model_class(name), time.monotonic()
-        if params.get("drop_outliers"):
+        extras = params if name in MODELS else {}  # a user's estimator has its own meanings for these names
+        if extras.get("drop_outliers"):
             own_cache: dict[Any, Any] = cached(lesson.cache, "without outliers", dict)
             lesson = replace(lesson, rows=without_outliers(lesson.rows, lesson.shape), cache=own_cache)
-        unskew = params.get("unskew_target", False)
+        unskew = extras.get("unskew_target", False)
         scale = TargetScale.fit(lesson.rows, lesson.shape.n_classes, log=lesson.log_target, unskew=unskew)
         if not scale.varies:
             return cls(name, params, {}, lesson.shape, scale, None)
@@ -77,7 +78,7 @@ class Learner:
             threads=lesson.threads,
             cache=cached(lesson.cache, "target", dict, variant=scale.unskew.power),
         )
-        features, training = _with_features(training)
+        features, training = _with_features(training, switched_on(extras))
         allowance = max(lesson.allowance - (time.monotonic() - started), lesson.allowance / 2)
         model, params, watch = _fit_within_allowance(
             kind, training, replace(lesson, allowance=allowance), scale.decode
@@ -122,8 +123,8 @@ class Learner:
         model = features = None
         if scale.varies:
             seen = replace(shape, n_classes=len(scale.present))
-            if switched_on(params):
-                features = Features.restore(part("features", state), params)
+            if generated := part("features", state):
+                features = Features.restore(generated, params)
                 seen = features.shape(seen)
             model = model_class(info["name"]).restore(part("model", state), seen, params)
         return cls(
@@ -131,9 +132,9 @@ class Learner:
         )
 
 
-def _with_features(training: Training) -> tuple[Features | None, Training]:
+def _with_features(training: Training, amounts: dict[str, int]) -> tuple[Features | None, Training]:
     """The same training on the generated columns, with a cache of its own for what is made of them."""
-    amounts, cache = switched_on(training.params), training.cache
+    cache = training.cache
     if not amounts:
         return None, training
 
@@ -142,8 +143,7 @@ def _with_features(training: Training) -> tuple[Features | None, Training]:
 
     def generate() -> tuple[Features, np.ndarray, dict[Any, Any]]:
         fold = Fold(training.rows, training.shape, training.seed, measure, training.watch.check_deadline)
-        dropped = weak_columns(training, amounts["selection"]) if "selection" in amounts else []
-        return *Features.fit(fold, amounts, cache, dropped), {}
+        return *Features.fit(fold, amounts, cache, weak_columns(training)), {}
 
     features, x, own_cache = cached(cache, "features", generate, variant=tuple(amounts.items()))
     return features, replace(

@@ -46,7 +46,7 @@ class Lineup:
             model: overrides.get(model) or built_in_space(model) for model in models if model not in pinned
         }
         if settings.features == "none":
-            searched = {model: _without_features(space) for model, space in searched.items()}
+            searched |= {model: _without_features(searched[model]) for model in searched if model in MODELS}
         automatic = tuple(settings.models) == ("auto",) and not pinned
         learnt = {model for model, _ in learnt_portfolio() if automatic and model in searched}
         learnt -= {model for model, space in declared.items() if "portfolio" in space}

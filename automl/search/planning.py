@@ -58,9 +58,9 @@ def choose_plan(rows: Rows, shape: Shape, splitter: Splitter, metric: Metric, re
     row_seconds = _row_seconds(shape)
     fits = request.seconds * request.workers / (row_seconds * len(rows))
     if math.isinf(request.seconds) and row_seconds * len(rows) >= _SLOW_FIT_SECONDS:
-        options = _fold_options(1, len(rows), splitter, request)
+        options = _fold_options(1, rows, shape, splitter, request)
     else:
-        options = _fold_options(fits, len(rows), splitter, request)
+        options = _fold_options(fits, rows, shape, splitter, request)
     if request.search_rows:
         options = [replace(plan, search_folds=1, search_rows=request.search_rows) for plan in options]
     elif _deserves_growing(fits, rows, shape, splitter, request):
@@ -96,13 +96,13 @@ def within(dataset: Dataset, plan: Plan) -> Dataset:
     return replace(dataset, test=test, notes=notes)
 
 
-def _fold_options(fits: float, n_rows: int, splitter: Splitter, request: Request) -> list[Plan]:
+def _fold_options(fits: float, rows: Rows, shape: Shape, splitter: Splitter, request: Request) -> list[Plan]:
     """The best first. A later one serves if the metric is undefined on a fold of the earlier."""
     # One fold of a small table is too noisy a judge, so there all of them are worth a tighter budget.
-    enough_fits = _FITS_FOR_ALL_SMALL_FOLDS if n_rows < _SMALL_ROWS else _FITS_FOR_ALL_FOLDS
+    enough_fits = _FITS_FOR_ALL_SMALL_FOLDS if len(rows) < _SMALL_ROWS else _FITS_FOR_ALL_FOLDS
     searches_all = fits >= enough_fits and not request.search_rows
     most = _USUAL_FOLDS if fits >= _FITS_FOR_A_BAG else 1
-    if searches_all and fits >= 2 * enough_fits and _affords_many_folds(n_rows, splitter, request):
+    if searches_all and fits >= 2 * enough_fits and _affords_many_folds(rows, shape, splitter, request):
         most = _MANY_FOLDS
     if not searches_all and request.seeds and request.seeds >= 3:
         most = min(most, request.seeds)  # the finals are the only bag, so they must fill a shuffle
@@ -111,12 +111,16 @@ def _fold_options(fits: float, n_rows: int, splitter: Splitter, request: Request
     return [Plan(folds, folds if searches_all else 1) for folds in counts]
 
 
-def _affords_many_folds(n_rows: int, splitter: Splitter, request: Request) -> bool:
+def _affords_many_folds(rows: Rows, shape: Shape, splitter: Splitter, request: Request) -> bool:
     """They give each fit more of a small table's rows, which is worth half the trials once there are many."""
     is_timed = request.automatic and math.isfinite(request.seconds)
-    has_time = request.seconds * request.workers >= _CORE_SECONDS_A_ROW_FOR_MANY_FOLDS * n_rows
-    is_small = _FEWEST_ROWS_FOR_MANY_FOLDS <= n_rows < _SMALL_ROWS
-    return is_timed and has_time and is_small and splitter.shuffles
+    has_time = request.seconds * request.workers >= _CORE_SECONDS_A_ROW_FOR_MANY_FOLDS * len(rows)
+    is_small = _FEWEST_ROWS_FOR_MANY_FOLDS <= len(rows) < _SMALL_ROWS
+    if not (is_timed and has_time and is_small and splitter.shuffles and splitter.max_folds >= _MANY_FOLDS):
+        return False
+    # A fold without a class would reward a model for never predicting it.
+    scored = (rows.y[splitter.split(_MANY_FOLDS, 0, fold).valid] for fold in range(_MANY_FOLDS))
+    return not shape.n_classes or all(len(np.unique(y)) == len(np.unique(rows.y)) for y in scored)
 
 
 def _deserves_growing(fits: float, rows: Rows, shape: Shape, splitter: Splitter, request: Request) -> bool:

@@ -60,6 +60,11 @@ def test_a_small_table_gets_ten_folds_where_an_automatic_run_has_the_time(asked,
     assert plan_for(asked, n_rows) == Plan(folds, folds)
 
 
+@pytest.mark.parametrize(("positives", "folds"), [(9, 5), (10, 10)])
+def test_it_gets_ten_only_if_each_has_the_rare_class(positives, folds):
+    assert plan_for(Request(30, 2, automatic=True), 1024, positives / 1024).folds == folds
+
+
 def test_the_finals_get_as_many_rows_as_their_time_allows():
     short, longer, ample = (plan_for(Request(seconds, 2, automatic=False)) for seconds in (10, 40, 600))
     assert longer.final_rows == pytest.approx(4 * short.final_rows, rel=0.01)

@@ -32,7 +32,7 @@ GENERATED = {
     "neighbours": True,
     "linear_start": True,
     "tuning_steps": 10,
-    "selection": 1,
+    "column_selection": 1,
 }
 
 

@@ -10,5 +10,5 @@ FEATURE_PARAMS = (
     "unskew_target",
     "pca",
     "drop_outliers",
-    "selection",
+    "column_selection",
 )

@@ -59,22 +59,7 @@ class Fold:
 
     @cached_property
     def inner_splits(self) -> list[Split]:
-        """Every row is in one `valid`; its `train` holds neither it, nor its group, nor a later row."""
-        time = self.rows.time
-        if time is None:
-            parts = inner_parts(self.rows, _INNER_FOLDS, self.seed)
-            masks = [(parts != part, parts == part) for part in np.unique(parts)]
-        else:
-            periods = (
-                np.searchsorted(np.sort(time), time) * _PERIODS // len(time)
-            )  # equal times stay together
-            masks = [(periods < period, periods == period) for period in np.unique(periods)]
-            if self.rows.group is not None:
-                parts = inner_parts(self.rows, _GROUP_FOLDS_IN_A_PERIOD, self.seed)
-                masks = [
-                    (old & (parts != p), new & (parts == p)) for old, new in masks for p in np.unique(parts)
-                ]
-        return [Split(_positions(train), _positions(valid)) for train, valid in masks if valid.any()]
+        return inner_splits(self.rows, self.seed, folds=_INNER_FOLDS, periods=_PERIODS)
 
     def cross_fitted(self, compute: Callable[[Split], np.ndarray]) -> np.ndarray:
         """Columns for all the rows, from `compute`'s columns for the `valid` rows of each inner split."""
@@ -119,6 +104,21 @@ def target_columns(y: np.ndarray, n_classes: int, *, most: int) -> np.ndarray:
         return y[:, None].astype(np.float32)
     commonest = np.sort(np.argsort(-np.bincount(y, minlength=n_classes), kind="stable")[:most])
     return (y[:, None] == commonest).astype(np.float32)
+
+
+def inner_splits(rows: Rows, seed: int, *, folds: int, periods: int) -> list[Split]:
+    """Every row is in one `valid`; its `train` holds neither it, nor its group, nor a later row."""
+    if rows.time is None:
+        parts = inner_parts(rows, folds, seed)
+        masks = [(parts != part, parts == part) for part in np.unique(parts)]
+    else:
+        places = np.searchsorted(np.sort(rows.time), rows.time)  # equal times stay together
+        parts = places * periods // len(rows)
+        masks = [(parts < period, parts == period) for period in np.unique(parts)]
+        if rows.group is not None:
+            parts = inner_parts(rows, _GROUP_FOLDS_IN_A_PERIOD, seed)
+            masks = [(old & (parts != p), new & (parts == p)) for old, new in masks for p in np.unique(parts)]
+    return [Split(_positions(train), _positions(valid)) for train, valid in masks if valid.any()]
 
 
 def inner_parts(rows: Rows, n_parts: int, seed: int) -> np.ndarray:

@@ -29,7 +29,7 @@ Generated = dict[bytes, np.ndarray]  # the columns for some rows, by the fingerp
 
 
 def switched_on(params: Mapping[str, Any]) -> dict[str, int]:
-    return {name: int(params[name]) for name in (*GENERATORS, "selection") if params.get(name)}
+    return {name: int(params[name]) for name in (*GENERATORS, "column_selection") if params.get(name)}
 
 
 @dataclass(frozen=True)
@@ -46,9 +46,9 @@ class Features:
     ) -> tuple[Self, np.ndarray]:
         """The features, and the training rows' matrix, in which no row has seen its own target."""
         fitted = {
-            name: cached(cache, name, partial(GENERATORS[name].fit, fold, amount), variant=amount)
-            for name, amount in switched_on(params).items()
-            if name in GENERATORS
+            name: cached(cache, name, partial(kind.fit, fold, amount), variant=amount)
+            for name, kind in GENERATORS.items()
+            if (amount := int(params.get(name) or 0))
         }
         generators, blocks = (
             {name: pair[0] for name, pair in fitted.items()},

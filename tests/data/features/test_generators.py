@@ -168,7 +168,7 @@ def test_selection_drops_noise_and_keeps_what_predicts(n_classes):
     y = signal.argsort().argsort() * n_classes // 1200 if n_classes else signal
     shape, params = Shape((0,) * 43, n_classes), built_in_space("linear").complete({})
     loose, strict = (
-        Learner.fit("linear", params | {"selection": level}, Lesson(Rows(x, y), shape, seed=0))
+        Learner.fit("linear", params | {"column_selection": level}, Lesson(Rows(x, y), shape, seed=0))
         for level in (1, 2)
     )
     assert {0, 1, 2} <= set(strict.features.kept) < set(loose.features.kept)
@@ -179,11 +179,36 @@ def test_selection_drops_noise_and_keeps_what_predicts(n_classes):
     )
 
 
+def selected(rows, n_classes=0):
+    params = built_in_space("linear").complete({"column_selection": 2})
+    shape = Shape((0,) * rows.x.shape[1], n_classes)
+    return set(Learner.fit("linear", params, Lesson(rows, shape, seed=0)).features.kept)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_selection_keeps_a_rare_flag_that_matters(seed):
+    random = np.random.default_rng(seed)
+    x = np.column_stack([random.normal(size=(600, 5)), np.arange(600) < 24]).astype(np.float32)
+    assert {0, 5} <= selected(Rows(x, x[:, 0] + 5.0 * x[:, 5] + 0.3 * random.normal(size=600)))
+
+
+def test_selection_keeps_the_columns_of_the_rarer_among_many_classes():
+    y = np.arange(800) % 20
+    assert len(selected(Rows(np.eye(20, dtype=np.float32)[y], y), n_classes=20)) == 20
+
+
+def test_selection_drops_a_column_that_helps_only_with_hindsight():
+    random, time = np.random.default_rng(0), np.arange(900)
+    x = np.column_stack([random.normal(size=900), time]).astype(np.float32)
+    rows = Rows(x, x[:, 0] + np.sin(time * np.pi / 150) + 0.1 * random.normal(size=900))
+    assert (selected(rows), selected(replace(rows, time=time))) == ({0, 1}, {0})
+
+
 @pytest.mark.parametrize("n_rows", [2, 3, 600])
-@pytest.mark.parametrize("has_one_group", [False, True])
-def test_selection_leaves_a_column_where_none_helps(n_rows, has_one_group):
-    rows = replace(table(n_rows), group=np.zeros(n_rows, int) if has_one_group else None)
-    params = built_in_space("linear").complete({"selection": 2})
+@pytest.mark.parametrize("role", ["weight", "group", "time"])
+def test_selection_leaves_a_column_where_none_helps(n_rows, role):
+    rows = replace(table(n_rows), **{role: np.ones(n_rows, int)})
+    params = built_in_space("linear").complete({"column_selection": 2})
     learner = Learner.fit("linear", params, Lesson(rows, Shape(CARDINALITIES, 0), seed=0))
     assert len(learner.features.kept)
     assert np.isfinite(learner.predict(table(5).x)).all()
