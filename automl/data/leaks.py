@@ -122,10 +122,18 @@ def missing_code(values: np.ndarray) -> float | None:
     return None
 
 
-def shared_missing_code(schema: Schema, x: np.ndarray, y: np.ndarray) -> float | None:
+def shared_missing_code(schema: Schema, x: np.ndarray, y: np.ndarray) -> str | None:
     """A negative code that a numeric target has in common with several columns, which no measurement is."""
     code = missing_code(y)
-    return code if code is not None and code < 0 and len(_code_holders(schema, x)[code]) > 1 else None
+    is_shared = code is not None and code < 0 and len(_code_holders(schema, x)[code]) > 1
+    return f"{code:.10g}" if is_shared else None
+
+
+def describe_shared_code(code: str) -> str:
+    return (
+        f"Read {code} as missing: the target and several columns have it, far from their other values. "
+        "To keep it as a number, pass --missing=NA."
+    )
 
 
 def _code_holders(schema: Schema, x: np.ndarray) -> dict[float, list[str]]:

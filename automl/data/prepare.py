@@ -11,7 +11,13 @@ from automl.data.fitting import describe_placeholders, fit_schema
 from automl.data.frames import as_frame
 from automl.data.holdout import Placement, hold_out, place_rows
 from automl.data.labels import Labels, drop_absent_classes, labels_as_given, labels_from_column, with_positive
-from automl.data.leaks import find_leaks, find_missing_codes, find_rare_classes, shared_missing_code
+from automl.data.leaks import (
+    describe_shared_code,
+    find_leaks,
+    find_missing_codes,
+    find_rare_classes,
+    shared_missing_code,
+)
 from automl.data.losses import describe_losses
 from automl.data.names import counted, listed, quoted
 from automl.data.own_test import find_copied_test_rows, read_test_rows
@@ -60,11 +66,8 @@ def prepare(
     fitted = fit_schema(table.take(train_at), roles, lenient=y is not None)
     may_guess_code = y is None and not is_class and not settings.missing
     if may_guess_code and (code := shared_missing_code(fitted.schema, fitted.x, values[train_at])):
-        dataset = prepare(frame, replace(settings, missing=(f"{code:.10g}",)), test_frame=test_frame)
-        dataset.warnings.append(
-            f"Read {code:.10g} as missing: the target and several columns have it, far from their other "
-            "values. To keep it as a number, pass --missing=NA."
-        )
+        dataset = prepare(frame, replace(settings, missing=(code,)), test_frame=test_frame)
+        dataset.warnings.append(describe_shared_code(code))
         return dataset
 
     def rows_at(positions: np.ndarray, x: np.ndarray) -> Rows:

@@ -1,6 +1,6 @@
 """What is in a table, and what looks wrong. Columns are judged as a run would judge them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,14 @@ from automl.data.dates import DAY
 from automl.data.fitting import Fitted, fit_columns
 from automl.data.frames import as_frame
 from automl.data.labels import labels_from_column
-from automl.data.leaks import find_leaks, find_missing_codes, find_rare_classes, missing_code
+from automl.data.leaks import (
+    describe_shared_code,
+    find_leaks,
+    find_missing_codes,
+    find_rare_classes,
+    missing_code,
+    shared_missing_code,
+)
 from automl.data.names import counted, quoted
 from automl.data.readings import read_seconds
 from automl.data.repeats import count_repeats, row_hashes
@@ -98,7 +105,10 @@ def profile_table(frame: pd.DataFrame, settings: Settings) -> Profile:
     else:
         target, y, target_warnings = _profile_target(table[roles.target], settings, fitted)
         warnings = target_warnings + warnings
-        if target.task == "regression":
+        if y is not None and target.task == "regression":
+            if not settings.missing and (code := shared_missing_code(fitted.schema, fitted.x, y)):
+                as_run = profile_table(frame, replace(settings, missing=(code,)))
+                return replace(as_run, warnings=[*as_run.warnings, describe_shared_code(code)])
             fitted_columns[roles.target] = NumberColumn(roles.target)
     pairs, with_target = _correlations(fitted, y, roles.target)
     return Profile(

@@ -98,3 +98,13 @@ def test_users_text_is_neither_markup_nor_terminal_codes(tmp_path):
     assert "\x1b" not in text
     for literal in ("[bold]a[/]", r"\x1b[2J", ":smile:", "[/x]"):
         assert literal in text
+
+
+def test_a_code_that_a_run_reads_as_missing_is_missing_in_the_profile_too():
+    values = np.random.default_rng(0).uniform(1, 9, (3, 200))
+    values[:, :20] = -200
+    columns = dict(zip(["a", "b", "y"], values, strict=True))
+    found = profiled(columns, target="y")
+    assert [column.missing for column in found.columns] == [20, 20, 20]
+    assert found.warnings[-1].startswith("Read -200 as missing")
+    assert [column.missing for column in profiled(columns, target="y", missing="NA").columns] == [0, 0, 0]
