@@ -10,6 +10,8 @@ from automl.models.links import from_scores
 from automl.models.watch import Watch
 
 _CHECKPOINTS = (5, 20, 50)
+_LEAST_GAIN = 2e-6  # of the loss, in an iteration
+_MAGNIFIED = 1e4  # SciPy's tolerance is relative only for a loss above 1
 
 
 class PenalisedLoss:
@@ -42,12 +44,12 @@ class PenalisedLoss:
         from scipy.optimize import minimize  # slow to import, and LightGBM seldom needs it
 
         found = minimize(
-            self,
+            lambda point: tuple(_MAGNIFIED * part for part in self(point)),
             np.zeros(self._centre.size),
             jac=True,
             method="L-BFGS-B",
             callback=lambda point: report(self._weights(point)),
-            options={"maxiter": iterations, "ftol": 1e-8, "gtol": 1e-6},
+            options={"maxiter": iterations, "ftol": _LEAST_GAIN, "gtol": 1e-6 * _MAGNIFIED},
         )
         return self._weights(found.x)
 

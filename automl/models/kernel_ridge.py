@@ -19,7 +19,8 @@ from automl.models.kernels import calibrate, squared_distances
 from automl.models.links import from_scores
 from automl.models.sampling import sampled_rows
 
-_BLOCK_ROWS = 128  # its distances stay in the processor's cache
+_BLOCK_ROWS = 512
+_CACHED_CELLS = 16_000  # as many stay in the processor's cache from one operation to the next
 _NEAR_CENTRES = 8
 _SAMPLE_ROWS = 30_000  # of the shuffled rows: enough to tune and to calibrate
 _FEWEST_ROWS = 200
@@ -172,10 +173,12 @@ def _blocks(points: np.ndarray) -> list[np.ndarray]:
 
 def _kernel(a: np.ndarray, b: np.ndarray, kind: str) -> np.ndarray:
     """Laplace's exp(-d), or the smoother (1 + d) exp(-d) of Matérn."""
-    distances = np.sqrt(squared_distances(a, b))
-    values = np.exp(-distances)
-    if kind == "matern":
-        values *= np.add(distances, 1, out=distances)
+    values = squared_distances(a, b)
+    for chunk in np.array_split(values.reshape(-1), values.size // _CACHED_CELLS + 1):
+        distances = np.sqrt(chunk)
+        np.exp(np.negative(distances, out=chunk), out=chunk)
+        if kind == "matern":
+            chunk *= np.add(distances, 1, out=distances)
     return values
 
 

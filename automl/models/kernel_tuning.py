@@ -37,32 +37,31 @@ def tune(
     points is (n_rows, n_axes); targets is (n_rows, n_outputs) and centred.
     """
     n_rows, n_axes = points.shape
-    mixing_rate = _RATES[2] if mixes and n_axes <= _MOST_MIXED_AXES else 0
-    values = [np.zeros(n_axes), np.array(np.log(ridge)), np.zeros((n_axes, n_axes))]
+    n_mixed = n_axes if mixes and n_axes <= _MOST_MIXED_AXES else 0
+    log_stretch, log_ridge, mixing = np.zeros(n_axes), np.array(np.log(ridge)), np.zeros((n_mixed, n_mixed))
+    values = [log_stretch, log_ridge, mixing][: 3 if n_mixed else 2]
     means, squares = ([np.zeros_like(value) for value in values] for _ in range(2))
     for step in range(1, steps + 1):
         tick()
-        log_stretch, log_ridge, mixing = values
         stretched = points * np.exp(log_stretch, dtype=np.float32)
         batch = _batch(stretched, random)
-        inputs, mix = stretched[batch], np.eye(n_axes) + mixing
-        by_point, by_ridge = _slopes(inputs @ mix, targets[batch], kernel, float(np.exp(log_ridge)))
-        prior = len(batch) / n_rows
-        slopes = [
-            (by_point @ mix.T * inputs).sum(axis=0)
-            + prior * _STRETCH_PRIOR * (log_stretch - log_stretch.mean()),
-            by_ridge,
-            inputs.T @ by_point + prior * _MIXING_PRIOR * mixing,
-        ]
+        inputs, prior = stretched[batch], len(batch) / n_rows
+        mixed = inputs + inputs @ mixing if n_mixed else inputs
+        by_point, by_ridge = _slopes(mixed, targets[batch], kernel, float(np.exp(log_ridge)))
+        by_input = by_point + by_point @ mixing.T if n_mixed else by_point
+        by_stretch = (by_input * inputs).sum(axis=0) + prior * _STRETCH_PRIOR * (
+            log_stretch - log_stretch.mean()
+        )
+        slopes = [by_stretch, by_ridge]
+        if n_mixed:
+            slopes.append(inputs.T @ by_point + prior * _MIXING_PRIOR * mixing)
         pace = min(1, 2 * (1 - (step - 1) / steps))
-        rates = (*_RATES[:2], mixing_rate)
-        for value, slope, mean, square, rate in zip(values, slopes, means, squares, rates, strict=True):
+        for value, slope, mean, square, rate in zip(values, slopes, means, squares, _RATES, strict=False):
             mean += 0.3 * (slope - mean)
             square += (np.square(slope) - square) / step
             value -= pace * rate * mean / (np.sqrt(square) + 0.1 * np.sqrt(square.mean()) + 1e-12)
         np.clip(log_ridge, *np.log(_RIDGE_RANGE), out=log_ridge)
-    log_stretch, log_ridge, mixing = values
-    projection = np.exp(log_stretch)[:, None] * (np.eye(n_axes) + mixing)
+    projection = np.exp(log_stretch)[:, None] * (np.eye(n_axes) + (mixing if n_mixed else 0))
     return Tuned(projection.astype(np.float32), float(np.exp(log_ridge)))
 
 

@@ -8,10 +8,10 @@ from automl.models.links import from_scores
 
 def squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     # In double precision: a small penalty makes large coefficients that nearly cancel.
-    a, b = a.astype(np.float64), b.astype(np.float64)
-    squares = a @ (-2 * b.T)
-    squares += np.einsum("ij,ij->i", a, a)[:, None]
-    squares += np.einsum("ij,ij->i", b, b)
+    left, right = np.ones((len(a), a.shape[1] + 2)), np.ones((len(b), b.shape[1] + 2))
+    left[:, :-2], right[:, :-2] = a, -2 * b
+    left[:, -2], right[:, -1] = (np.einsum("ij,ij->i", each, each, dtype=np.float64) for each in (a, b))
+    squares = left @ right.T
     return np.abs(squares, out=squares)  # rounding can take a zero below 0
 
 

@@ -53,7 +53,7 @@ class LightGBM(BoostedTrees):
     @cache
     def warm_up(cls) -> None:
         import_module("lightgbm")
-        trees_from_text("", 1).sum(np.empty((0, 1)), 1)
+        trees_from_text("", 1).load_loops()
 
     @classmethod
     def fit(cls, training: Training) -> Self:

@@ -1,15 +1,15 @@
-"""Decision trees as plain arrays, and the loop that predicts with them."""
+"""Decision trees as plain arrays."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
-import numba
 import numpy as np
 
 from automl.models.contract import State
+from automl.models.tree_loops import Leaves, Splits, sweep, walk
 
-_BLOCK_ROWS, _WALKS = 256, 1024
-_NO_CODE = np.float32(2**30)
+_MOST_SWEPT_TESTS, _FEWEST_SWEPT_ROWS = 160, 48  # beyond these, walking a tree is quicker
 _LARGEST = float(np.finfo(np.float32).max) / 2
 
 
@@ -67,9 +67,19 @@ class Trees:
 
     def sum(self, x: np.ndarray, n_outputs: int) -> np.ndarray:
         """The total over the trees of each row's leaves, (n_rows, n_outputs)."""
-        total, walks = np.zeros((len(x), n_outputs)), np.empty((3, _WALKS), np.uint32)
-        cells = np.require(x, np.float32, ["C", "W"]).reshape(-1)
-        _add_leaves(cells, x.shape[1], total, *walks, *vars(self).values())
+        is_small = len(self.feature) + len(self.sets) <= _MOST_SWEPT_TESTS * len(self.roots)
+        return self._sum_by(sweep if is_small and len(x) >= _FEWEST_SWEPT_ROWS else walk, x, n_outputs)
+
+    def load_loops(self) -> None:
+        """What the first prediction would otherwise wait for."""
+        for loop in (walk, sweep):
+            self._sum_by(loop, np.empty((0, 1)), 1)
+
+    def _sum_by(self, loop: Callable[..., None], x: np.ndarray, n_outputs: int) -> np.ndarray:
+        total = np.zeros((len(x), n_outputs))
+        splits = Splits(*(getattr(self, name) for name in Splits._fields))
+        leaves = Leaves(self.leaf_ends, self.output, self.value)
+        loop(np.require(x, np.float32, ["C", "W"]), total, self.roots, splits, leaves)
         return total
 
     def state(self) -> State:
@@ -84,64 +94,3 @@ def rounded_down(thresholds: np.ndarray) -> np.ndarray:
     """In single precision, such that every float32 falls on the side that it did."""
     nearest = thresholds.clip(-_LARGEST, _LARGEST).astype(np.float32)
     return np.where(nearest > thresholds, np.nextafter(nearest, np.float32(-np.inf)), nearest)
-
-
-@numba.njit(cache=True, nogil=True)
-def _add_leaves(
-    cells: np.ndarray,
-    width: int,
-    total: np.ndarray,
-    node_of: np.ndarray,
-    row_start: np.ndarray,
-    walking: np.ndarray,
-    roots: np.ndarray,
-    children: np.ndarray,
-    feature: np.ndarray,
-    threshold: np.ndarray,
-    missing_right: np.ndarray,
-    leaf_ends: np.ndarray,
-    output: np.ndarray,
-    value: np.ndarray,
-    set_bounds: np.ndarray,
-    sets: np.ndarray,
-) -> None:
-    """Many walks, each of one row down one tree, take their steps in turn.
-
-    No step waits for the one before it or branches on the data, so the processor overlaps them. Indices are
-    unsigned, which spares numba's check for negative ones.
-    """
-    index, has_sets = np.uint32, len(set_bounds) > 0
-    for first_row in range(0, len(total), _BLOCK_ROWS):
-        n_rows = min(_BLOCK_ROWS, len(total) - first_row)
-        block = cells[first_row * width :]
-        for first_tree in range(0, len(roots), _WALKS // n_rows):
-            n_trees, n_walking = min(_WALKS // n_rows, len(roots) - first_tree), 0
-            for tree in range(n_trees):
-                root = roots[first_tree + tree]
-                for row in range(n_rows):
-                    walk = index(tree * n_rows + row)
-                    node_of[walk], row_start[walk], walking[index(n_walking)] = root, row * width, walk
-                    n_walking += root >= 0
-            while n_walking:
-                n_stepping, n_walking = n_walking, 0
-                for place in range(n_stepping):
-                    walk = walking[index(place)]
-                    node = node_of[walk]
-                    cell = block[row_start[walk] + index(feature[node])]
-                    right = cell > threshold[node]
-                    if has_sets:
-                        code = index(
-                            np.int32(min(_NO_CODE, abs(cell)))
-                        )  # without effect for a number or a gap
-                        word, end = set_bounds[node] + (code >> index(5)), set_bounds[node + index(1)]
-                        is_listed = sets[min(word, end)] >> (code & index(31)) & index(1)
-                        right &= (word >= end) | (is_listed == 0)
-                    right |= (cell != cell) & missing_right[node]
-                    child = children[node, index(right)]
-                    node_of[walk], walking[index(n_walking)] = child, walk
-                    n_walking += child >= 0
-            for tree in range(n_trees):
-                for row in range(n_rows):
-                    leaf = index(~node_of[index(tree * n_rows + row)])
-                    for entry in range(leaf_ends[leaf - index(1)] if leaf else 0, leaf_ends[leaf]):
-                        total[index(first_row + row), index(output[index(entry)])] += value[index(entry)]

@@ -40,5 +40,7 @@ def test_the_arrays_predict_as_lightgbm_does(seed, n_outputs, gaps, categorical,
 
     new = table(random, n_rows, gaps=0.1)
     new[::3, 4] += 60  # codes that training never saw
-    found = trees_from_text(booster.model_to_string(), n_outputs).sum(new, n_outputs)
+    trees = trees_from_text(booster.model_to_string(), n_outputs)
+    found = trees.sum(new, n_outputs)
+    np.testing.assert_array_equal(found, np.vstack([trees.sum(row[None], n_outputs) for row in new]))
     np.testing.assert_allclose(found, booster.predict(new, raw_score=True).reshape(found.shape), atol=1e-5)
