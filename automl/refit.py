@@ -133,12 +133,11 @@ def _plan(dataset: Dataset) -> Plan:
 
 
 def _train(executor: Executor, experiment: Experiment, members: list[tuple[Trial, float]]) -> None:
-    """The fits on all rows take the place of a search's folds, and the scored fits that of its finals."""
     ledger, plan = experiment.ledger, experiment.plan
     executor.load(Workload.of(experiment))
     most = _FITS_ON_ALL_ROWS if len(experiment.dataset.train) < _ROWS_FOR_ONE_FIT else 1
     jobs = [
-        Job(*trial.key, "fold", index, trial.params)
+        Job(*trial.key, "whole", index, trial.params)
         for trial, weight in members
         for index in range(min(math.ceil(2 * most * weight), most))
     ] + [Job(*trial.key, "seed", index, trial.params) for trial in ledger for index in range(plan.folds)]

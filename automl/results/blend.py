@@ -12,7 +12,7 @@ from automl.results.calibration import Calibration
 from automl.results.speed_limit import affordable, quick_enough, seconds_per_row, shared_out, thinned, trimmed
 from automl.search.experiment import Experiment
 from automl.search.ledger import Ledger, Trial
-from automl.search.selection import greedy_weights, held_out_predictions, shortlist
+from automl.search.selection import covering, greedy_weights, held_out_predictions, shortlist
 
 _PARTS = 5
 _FEW_ROWS = 2500
@@ -23,7 +23,7 @@ _MIN_WEIGHT = 0.015  # below it a member slows prediction for nothing
 
 @dataclass(frozen=True)
 class Blend:
-    members: list[tuple[Trial, float]]  # the weights sum to 1; a trial's fits share its weight equally
+    members: list[tuple[Trial, float]]  # the weights sum to 1; a trial's fits share its weight
     calibration: Calibration
     rows: np.ndarray  # those with a cross-fitted prediction
     valid: np.ndarray  # predictions for them, each by weights that were fitted on other rows
@@ -104,16 +104,11 @@ def choose_blend(experiment: Experiment, limit: float) -> Blend:
         candidates = listed + [trial for trial in quick[:_QUICK_CANDIDATES] if trial not in listed]
 
     def blend_on(rows: np.ndarray) -> Blend | None:
-        covering = [
-            (trial, prediction)
-            for trial in candidates
-            if (prediction := held_out_predictions(ledger, trial, rows, finals=True)) is not None
-        ]
-        if not covering:
+        if not (covered := covering(ledger, candidates, rows)):
             return None
-        trials, predictions = zip(*covering, strict=True)
-        blend = Blend.fit(list(trials), np.stack(predictions), rows, table, metric)
-        blend = replace(blend, members=trimmed(blend.members))
+        trials, predictions = covered
+        blend = Blend.fit(trials, predictions, rows, table, metric)
+        blend = replace(blend, members=trimmed(blend.members, len(table)))
         if seconds_per_row(blend.members) <= limit:
             return blend
         # It may keep a single fit of a trial, so it is scored on one fit a row, not on the mean of several.

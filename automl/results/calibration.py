@@ -13,6 +13,7 @@ from automl.metrics.metric import Metric, Truth
 _MAX_CELLS = 80_000
 _POWERS = (1.0, 0.3)
 _SLOPE_PRIOR = 300  # rows' worth of belief in a slope of 1
+_OVERSHOOTING_SHARE, _FEWEST_OVERSHOOTING = 0.005, 5
 _NEWTON_STEPS = 6
 _TEMPERATURE_PRIOR = 10.0  # pulls towards no change, which matters only with few rows
 _MIN_ROWS_FOR_A_RULE = 50
@@ -27,6 +28,8 @@ class Calibration:
     power: float = 1.0
     slope: float = 1.0  # of a regression: an average of shrunken models is too timid
     intercept: float = 0.0
+    floor: float | None = None
+    ceiling: float | None = None
 
     @classmethod
     def fit(cls, predictions: np.ndarray, weights: np.ndarray, truth: Truth, metric: Metric) -> Self:
@@ -44,11 +47,22 @@ class Calibration:
             slope, intercept = _fit_line(cls().blend(predictions, weights), truth)
             options.append(cls(slope=slope, intercept=intercept))
         best = min(options, key=lambda option: metric.guide.loss(truth, option.blend(predictions, weights)))
+        if metric.reads == "values":
+            return best._within_walls(best.blend(predictions, weights), truth.y)
         min_rows = _MIN_ROWS_FOR_ACCURACY if metric.name == "accuracy" else _MIN_ROWS_FOR_A_RULE
         if metric.reads != "labels" or len(truth.y) < min_rows:
             return best
         return replace(
             best, class_weights=_fit_class_weights(best.blend(predictions, weights), truth, metric)
+        )
+
+    def _within_walls(self, values: np.ndarray, y: np.ndarray) -> Self:
+        """An end of the target's range that many predictions overshoot is a wall, as 0 is for a count."""
+        many = max(_OVERSHOOTING_SHARE * len(y), _FEWEST_OVERSHOOTING)
+        return replace(
+            self,
+            floor=float(y.min()) if np.sum(values < y.min()) >= many else None,
+            ceiling=float(y.max()) if np.sum(values > y.max()) >= many else None,
         )
 
     def blend(self, predictions: Iterable[np.ndarray], weights: Iterable[float]) -> np.ndarray:
@@ -65,7 +79,8 @@ class Calibration:
 
     def finish(self, average: np.ndarray) -> np.ndarray:
         if average.ndim == 1:
-            return self.slope * average + self.intercept
+            low, high = (-np.inf if self.floor is None else self.floor), self.ceiling
+            return (self.slope * average + self.intercept).clip(low, high)
         powered = np.maximum(average, MIN_PROBABILITY**self.power) ** (1 / self.power / self.temperature)
         return powered / powered.sum(axis=1, keepdims=True)
 

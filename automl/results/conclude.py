@@ -62,9 +62,11 @@ def deliver(experiment: Experiment, blend: Blend, described: list[Row]) -> Resul
     )
     evidence = _evidence(experiment, blend)
     for row in described:
-        row.weight = sum(weight for trial, weight in blend.members if trial.model == row.model)
+        own = [(trial, weight) for trial, weight in blend.members if trial.model == row.model]
+        row.weight, row.whole_fits = sum(w for _, w in own), sum(len(trial.wholes) for trial, _ in own)
     member_seconds = sum(fit.seconds for trial, _ in blend.members for *_, fit in trial.fits())
     ensemble = Row(model=ENSEMBLE, metric=metric.name, fit_seconds=member_seconds)
+    ensemble.whole_fits = sum(row.whole_fits for row in described)
     conformal = Conformal.fit(blend.valid, dataset.train.y[blend.rows])
     recipe = Recipe(read_members(ledger, blend.members), blend.calibration, conformal)
     if recipe.seconds_per_row > limit_per_row(settings):

@@ -20,7 +20,7 @@ from automl.search.ledger import Ledger
 from automl.search.plan import Plan
 from automl.search.space import Space
 
-FORMAT = 3
+FORMAT = 4
 MANIFEST, PREDICTOR, DATABASE, TRIALS, _LOCK = "run.json", "predictor.zip", "studies.db", "trials", ".lock"
 HELD_OUT = "held_out.safetensors"
 

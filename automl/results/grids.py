@@ -45,6 +45,7 @@ def leaderboard_grid(rows: Sequence[Row]) -> Grid:
                 "test": "" if row.test_mean is None else spread(row.test_mean, row.test_std, like),
                 "p": "best" if row is best and row.seeds else p_value,
                 "seeds": str(row.seeds) if row.is_single else "",
+                "whole": str(row.whole_fits or ""),
                 "trials": str(row.trials) if row.is_single and searched else "",
                 "pruned": str(row.pruned) if row.is_single and searched else "",
                 "fit s": "" if row.fit_seconds is None else f"{row.fit_seconds:.2f}",

@@ -18,6 +18,7 @@ from automl.search.ledger import Ledger
 
 _MAX_ROWS, _MIN_ROWS, _MAX_CELLS = 2000, 200, 400_000
 _LEAST_HEARD = 0.3  # of the blend's weight
+_OVERDRAWN = 5  # the fits that a blend keeps may have held out only a fold
 _BACKGROUND_ROWS, _BACKGROUND_POOL = 16, 128
 
 
@@ -31,19 +32,19 @@ class HeldOut:
 
     @classmethod
     def draw(cls, ledger: Ledger, blend: Blend, recipe: Recipe, table: Rows) -> Self | None:
-        size = min(len(blend.rows), int(np.clip(_MAX_CELLS // table.x.shape[1], _MIN_ROWS, _MAX_ROWS)))
-        sample = np.random.default_rng(0).choice(blend.rows, size, replace=False)
+        size = int(np.clip(_MAX_CELLS // table.x.shape[1], _MIN_ROWS, _MAX_ROWS))
+        sample = np.random.default_rng(0).permutation(blend.rows)[: _OVERDRAWN * size]
         shares = []
         for trial, weight in blend.members:
-            taken = np.zeros(size, bool)
+            taken = np.zeros(len(sample), bool)
             bag = []
             for stage, index, _ in reversed(list(trial.fits())):  # finals first: no early stop saw their rows
                 scored = np.isin(sample, ledger.read_fit(trial, stage, index, "rows")[0], kind="table")
                 bag.append(weight * (scored & ~taken))
                 taken |= scored
             shares += reversed(bag)
-        heard = np.sum(shares, axis=0)  # a light member may have lost the fit that held a row out
-        if not (usable := heard >= _LEAST_HEARD).any():
+        heard = np.sum(shares, axis=0)  # a member may have lost the fit that held a row out
+        if not len(usable := np.flatnonzero(heard >= _LEAST_HEARD)[:size]):
             return None
         rows = table.take(sample[usable])
         files = [member.file for member in recipe.members]

@@ -36,6 +36,7 @@ class Row(BaseModel):
     p_value: float | None = None
     search_score: float | None = None  # what chose the trial, and so optimistic
     weight: float | None = None  # in the ensemble
+    whole_fits: int = 0  # seeds on all the training rows, which predict in the ensemble but have no score
     note: str = ""
     trial: int | None = None
     params: dict[str, Any] | None = None

@@ -78,7 +78,7 @@ def read_members(ledger: Ledger, trials: Sequence[tuple[Trial, float]]) -> list[
             *trial.key,
             f"{stage}-{index}",
             weight,
-            (trial.folds if stage == "fold" else trial.seeds)[index].seconds_per_row,
+            trial.by_stage[stage][index].seconds_per_row,
             ledger.read_fit(trial, stage, index, "learner")[0].tobytes(),
         )
         for trial, stage, index, weight in shared_out(trials)

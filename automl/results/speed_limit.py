@@ -1,6 +1,5 @@
 """Making a blend quick: always by its lightest fits, and under a limit by the costs that they recorded."""
 
-import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -12,22 +11,28 @@ from automl.search.selection import greedy_weights
 
 Members = list[tuple[Trial, float]]
 MS_PER_1000_ROWS = 1e6  # times seconds per row
-_FITS_IN_A_BLEND = 24  # at most, and one more for each trial: lighter fits barely move the average
+_WORTH = {"fold": 1, "seed": 1, "whole": 3}  # of a fit, in its trial's average
+# The worth of all a blend's fits: lighter ones barely move the average. Fits to few rows differ more.
+_BLEND_WORTH, _SMALL_BLEND_WORTH, _FEW_ROWS = 24, 40, 2500
 
 
 def shared_out(members: Sequence[tuple[Trial, float]]) -> Iterator[tuple[Trial, Stage, int, float]]:
-    """Each fit of the members, with an equal share of its trial's weight."""
+    """Each fit of the members, with its share of its trial's weight."""
     for trial, weight in members:
-        fits = list(trial.fits())
-        yield from ((trial, stage, index, weight / len(fits)) for stage, index, _ in fits)
+        total = sum(_WORTH[stage] for stage, *_ in trial.fits())
+        yield from ((trial, stage, index, weight * _WORTH[stage] / total) for stage, index, _ in trial.fits())
 
 
-def trimmed(members: Members) -> Members:
+def trimmed(members: Members, n_rows: int) -> Members:
     """A member keeps as many of its fits as its weight deserves."""
-    return [
-        (_with_only(trial, _in_order_of_keeping(trial)[: math.ceil(weight * _FITS_IN_A_BLEND)]), weight)
-        for trial, weight in members
-    ]
+    worth = _SMALL_BLEND_WORTH if n_rows < _FEW_ROWS else _BLEND_WORTH
+
+    def deserved(trial: Trial, weight: float) -> Trial:
+        fits = _in_order_of_keeping(trial)
+        ahead = np.cumsum([0, *(_WORTH[stage] for stage, *_ in fits)])
+        return _with_only(trial, fits[: np.count_nonzero(ahead < weight * worth)])
+
+    return [(deserved(trial, weight), weight) for trial, weight in members]
 
 
 def seconds_per_row(members: Members) -> float:
@@ -83,7 +88,7 @@ def thinned(members: Members, limit: float) -> Members:
 
 
 def _in_order_of_keeping(trial: Trial) -> list[tuple[Stage, int, Fit]]:
-    """The first fold leads, since every trial has it; then the latest seeds, which learnt from most rows."""
+    """The first fold leads, since every trial has it; then the latest fits, which learnt from most rows."""
     first, *others = trial.fits()
     return [first, *reversed(others)]
 
@@ -94,7 +99,7 @@ def _least(trial: Trial) -> float:
 
 def _with_only(trial: Trial, fits: Sequence[tuple[Stage, int, Fit]]) -> Trial:
     by_stage = {
-        field: {index: fit for stage, index, fit in fits if stage == wanted}
-        for field, wanted in (("folds", "fold"), ("seeds", "seed"))
+        f"{wanted}s": {index: fit for stage, index, fit in fits if stage == wanted}
+        for wanted in trial.by_stage
     }
     return trial.model_copy(update=by_stage)

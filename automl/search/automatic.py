@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numpy as np
-
 from automl.search.budget import Budget, typical_fit_seconds
 from automl.search.ledger import Trial, best_first
 from automl.search.outlook import Outlook
 from automl.search.selection import shortlist
-from automl.search.strategy import Offer
+from automl.search.strategy import Final, Offer
+from automl.search.whole_fits import WholeFits
 
 _OPENING_SHARE = 0.55  # of the time: after it, a model gets trials only for its promise
 _EXPLORING_SHARE = 0.38  # of the time: spent on new trials even when the bags could use it all
@@ -24,12 +23,13 @@ _FITS_IN_A_RUN = 18  # at the least, when configs are bagged
 class Automatic:
     outlook: Outlook
     budget: Budget
+    whole_fits: WholeFits
 
     def offers(self, free: float) -> Iterator[Offer]:
         budget, ledger = self.budget, self.outlook.ledger
         if not budget.time_was_given and budget.has_stalled(sorted(ledger, key=lambda trial: trial.started)):
             return
-        allowance, typical = self._allowance(free), typical_fit_seconds(ledger) or 0
+        allowance, typical = self._allowance(self._less_whole_fits(free)), typical_fit_seconds(ledger) or 0
         may_open = budget.share_spent < (_EXPLORING_SHARE if self._finals_are_the_bag else _OPENING_SHARE)
         for model in self.outlook.turns(budget.plan.search_folds, may_open=may_open):
             trials = ledger.of(model)
@@ -37,10 +37,17 @@ class Automatic:
             if allowance > 0.7 * min(self._usual_allowance, needed) and not budget.has_stalled(trials):
                 yield Offer(model, allowance)
 
-    def finals(self, free: float) -> Iterator[tuple[Trial, int]]:
-        bags, leading = self._bags(free), self._leaders()
-        for trial in [*leading, *bags] if self.budget.seeds else [*bags, *leading]:
-            yield from ((trial, seed) for seed in self.budget.missing_seeds(trial))
+    def finals(self, free: float) -> Iterator[Final]:
+        """Seeds that were asked for come first. Otherwise the predictor's needs do."""
+        bags, leading = self._bags(self._less_whole_fits(free)), self._leaders()
+        for trial in [*leading, *bags] if self.budget.seeds else bags:
+            yield from self.budget.missing_seeds(trial)
+        yield from self.whole_fits.finals()
+        for trial in leading:
+            yield from self.budget.missing_seeds(trial)
+
+    def _less_whole_fits(self, free: float) -> float:
+        return free - self.whole_fits.kept_back(self.outlook.blend)
 
     @property
     def _finals_are_the_bag(self) -> bool:
@@ -81,10 +88,8 @@ class Automatic:
             return budget.finals_cost(leading)
         if self._finals_are_the_bag:  # the bags give the best models their rows
             return 0.0
-        costs = np.cumsum(
-            [0, *(budget.seed_cost(trial) for trial in leading for _ in budget.missing_seeds(trial))]
-        )
-        return float(costs[costs <= _LEADERBOARD_SHARE * budget.core_seconds][-1])
+        seeds = (seed for trial in leading for seed in budget.missing_seeds(trial))
+        return budget.within_share(_LEADERBOARD_SHARE, seeds)
 
     def _leaders(self) -> list[Trial]:
         return self.outlook.ledger.leaders(self.outlook.models, self.budget.finalists)

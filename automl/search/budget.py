@@ -4,10 +4,12 @@ import math
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from statistics import median
 
 from automl.search.ledger import Trial
 from automl.search.plan import Plan
+from automl.search.strategy import Final
 
 DEFAULT_SEEDS = 5
 _COST_MARGIN = 1.1
@@ -27,6 +29,7 @@ class Budget:
     finalists: int
     time_was_given: bool
     final_row_ratio: float = 1.0  # how many times a trial's rows a final learns from
+    whole_row_ratio: float = 0.0  # how many times a final's rows there are in all; 0 if too many for a fit
 
     @property
     def unlimited(self) -> bool:
@@ -57,11 +60,21 @@ class Budget:
         patience = _LONG_PATIENCE if self.time_was_given else _PATIENCE
         return self.trials is None and trials_without_gain(trials) >= max(patience, len(trials) / 2)
 
-    def missing_seeds(self, trial: Trial) -> list[int]:
-        return [] if trial.finals_error else [seed for seed in range(self.n_seeds) if seed not in trial.seeds]
+    def missing_seeds(self, trial: Trial) -> list[Final]:
+        seeds = () if trial.finals_error else range(self.n_seeds)
+        return [Final(trial, "seed", seed) for seed in seeds if seed not in trial.seeds]
+
+    def cost(self, final: Final) -> float:
+        row_ratio = self.whole_row_ratio if final.stage == "whole" else 1
+        return self.seed_cost(final.trial) * row_ratio * final.lengthening
 
     def seed_cost(self, trial: Trial) -> float:
         return _COST_MARGIN * trial.fit_seconds * (1 if trial.seeds else self.final_row_ratio)
+
+    def within_share(self, share: float, finals: Iterable[Final]) -> float:
+        """The cost of as many of the first `finals` as that share of the core time pays for."""
+        costs = accumulate(map(self.cost, finals), initial=0.0)
+        return max(cost for cost in costs if cost <= max(share * self.core_seconds, 0))
 
     def finals_cost(self, trials: Iterable[Trial]) -> float:
         return sum(len(self.missing_seeds(trial)) * self.seed_cost(trial) for trial in trials)

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from automl.search.budget import Budget, seconds_spent, typical_fit_seconds
-from automl.search.ledger import Ledger, Trial
-from automl.search.strategy import Offer
+from automl.search.ledger import Ledger
+from automl.search.strategy import Final, Offer
 
 _FULL_TRIALS = 3  # that a model's share should pay for, however costly its configs
 
@@ -39,7 +39,7 @@ class Comparison:
                 if allowance >= 0.7 * min(usual, typical or usual):
                     yield Offer(model, allowance)
 
-    def finals(self, free: float) -> Iterator[tuple[Trial, int]]:
+    def finals(self, free: float) -> Iterator[Final]:
         settled = [m for m in self.models if all(trial.state != "running" for trial in self.ledger.of(m))]
         finalists = [
             (place, trial)
@@ -47,9 +47,9 @@ class Comparison:
             for place, trial in enumerate(self.ledger.leaders([model], self.budget.finalists))
         ]
         finalists.sort(key=lambda entry: (entry[0], entry[1].loss))
-        jobs = [(trial, seed) for _, trial in finalists for seed in self.budget.missing_seeds(trial)]
+        finals = [final for _, trial in finalists for final in self.budget.missing_seeds(trial)]
         # Seeds that were asked for go round the models, so that a cut leaves them paired.
-        return iter(sorted(jobs, key=lambda job: job[1]) if self.budget.seeds else jobs)
+        return iter(sorted(finals, key=lambda final: final.seed) if self.budget.seeds else finals)
 
     def _owed(self, model: str, usual: float) -> float:
         """The time to keep back for the model's finals."""

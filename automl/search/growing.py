@@ -8,10 +8,13 @@ from automl.models.registry import MODELS
 from automl.search.budget import Budget
 from automl.search.ledger import Trial
 from automl.search.outlook import Outlook
-from automl.search.strategy import Growth, Offer
+from automl.search.planning import probing_seconds
+from automl.search.strategy import Final, Growth, Offer
 
 # Shares of the time by which each stage ends. The rest goes to the last and largest fits.
 _PROBING_ENDS, _FINALS_END, _MIDDLE_ENDS = 0.14, 0.2, 0.38
+# Where the time pays for more than this many fits on all rows, the first two stages grow in step.
+_LARGE_FITS, _MOST_STRETCH = 4, 2
 _LAST_FITS_SHARE = 0.85  # of the time left when one starts
 _SHOWN_MODELS = 3
 _GAIN_MOST_FROM_ROWS = ("lightgbm", "mlp")
@@ -24,32 +27,36 @@ _SHORTENED_DOUBT = 0.05  # such a config costs more than its seconds show
 _COST_DOUBT = 0.02  # for each factor of e in its cost for a row, which buys as many fewer rows
 
 _LEAST_GROWTH = 1.5
-_LEAST_LENGTHENING, _MOST_EFFORT = 3, 3
+_LEAST_LENGTHENING, _LEAST_EFFORT, _MOST_EFFORT = 3, 0.4, 3
+_ROUNDS_POWER = 0.75
 _FEWER_ROUNDS, _FEWEST_EPOCHS = 1.5, 3  # new rows are worth more than further passes over the old
 _UNSHORTENED_POWER = 0.9  # a margin, for work that grows faster than the rows and cannot be cut short
 
 
 class Growing:
-    def __init__(self, outlook: Outlook, budget: Budget, n_rows: int, probing_seconds: float) -> None:
-        """A fit could learn from `n_rows`, and a probe may take `probing_seconds`."""
+    def __init__(self, outlook: Outlook, budget: Budget, n_rows: int, row_seconds: float) -> None:
+        """A fit could learn from `n_rows`, each of which typically costs `row_seconds`."""
         self._outlook, self._ledger, self._budget = outlook, outlook.ledger, budget
-        self._n_rows, self._probing_seconds = n_rows, probing_seconds
+        self._n_rows, self._probed_rows = n_rows, min(budget.plan.search_rows or n_rows, n_rows)
+        self._probing_seconds = probing_seconds(budget.seconds, self._probed_rows * row_seconds)
+        large_fits = budget.core_seconds / (n_rows * row_seconds)
+        self._stretch = min(max(large_fits / _LARGE_FITS, 1), _MOST_STRETCH)
         self._of_earlier_calls = {trial.key for trial in outlook.ledger}
 
     def offers(self, free: float) -> Iterator[Offer]:
         spent, has_finals = self._budget.share_spent, any(self.finals(free))
-        is_probing = spent < _PROBING_ENDS or not self._ledger.ranked()
-        if not is_probing and (spent > _FINALS_END or not has_finals):
+        is_probing = spent < self._stretch * _PROBING_ENDS or not self._ledger.ranked()
+        if not is_probing and (spent > self._stretch * _FINALS_END or not has_finals):
             yield from self._promotions()
         if is_probing or not has_finals:
             yield from self._probes()
 
-    def finals(self, free: float) -> Iterator[tuple[Trial, int]]:
+    def finals(self, free: float) -> Iterator[Final]:
         """There is time for few, so the seeds go round the best models, which leaves those paired."""
         leaders = self._ledger.leaders(self._outlook.models, self._budget.finalists)
         for trials in (leaders[:_SHOWN_MODELS], leaders[_SHOWN_MODELS:]):
-            seeds = [(trial, seed) for trial in trials for seed in self._budget.missing_seeds(trial)]
-            yield from sorted(seeds, key=lambda job: job[1])
+            finals = [final for trial in trials for final in self._budget.missing_seeds(trial)]
+            yield from sorted(finals, key=lambda final: final.seed)
 
     def _probes(self) -> Iterator[Offer]:
         """A model whose probe was too slow gets longer for the next."""
@@ -75,8 +82,20 @@ class Growing:
             is_larger = rows > _LEAST_GROWTH * self._rows_of(trial) and allowance > 2 * trial.seconds
             is_longer = rows >= self._rows_of(trial) and spare > _LEAST_LENGTHENING
             if is_larger or (is_longer and sum(other.rows == rows for other in tries) < 2):
-                effort = min(max(spare, 1) ** 0.5, _MOST_EFFORT)
-                yield Offer(trial.model, allowance, Growth(trial, rows, effort))
+                yield Offer(trial.model, allowance, Growth(trial, rows, self._effort(trial, rows, spare)))
+
+    def _effort(self, trial: Trial, rows: int, spare: float) -> float:
+        """`spare` is how many times the allowance pays for the trial's own steps on the `rows`.
+
+        More rows have more to teach a booster, so it needs more rounds, or else a higher rate.
+        """
+        if trial.is_booster:
+            spare /= (rows / self._rows_of(trial)) ** _ROUNDS_POWER
+        return (
+            min(spare**0.5, _MOST_EFFORT)
+            if spare > 1
+            else max(spare, _LEAST_EFFORT if trial.is_booster else 1)
+        )
 
     def _rules_out(self, earlier: Trial, rows: int) -> bool:
         """Whether its config must not be tried on `rows`: it is under way, or fell short on no more."""
@@ -86,7 +105,7 @@ class Growing:
         """Long runs first compare the promising configs at a size between the probes' and the last fits'."""
         budget = self._budget
         middle = math.sqrt(self._probing_seconds * budget.seconds / 2)
-        has_middle = 2 * middle < (_MIDDLE_ENDS - _FINALS_END) * budget.seconds
+        has_middle = 2 * middle < (_MIDDLE_ENDS - self._stretch * _FINALS_END) * budget.seconds
         if has_middle and budget.share_spent + middle / 2 / budget.seconds < _MIDDLE_ENDS:
             return middle
         is_first = not any(trial.seconds > 2 * middle for trial in grown)
@@ -123,7 +142,7 @@ class Growing:
         return int(self._rows_of(trial) * growth * shortening)
 
     def _rows_of(self, trial: Trial) -> int:
-        return trial.rows or min(self._budget.plan.search_rows or self._n_rows, self._n_rows)
+        return trial.rows or self._probed_rows
 
     def _is_new(self, trial: Trial) -> bool:
         """What stopped a fit in an earlier call, such as a kill or a smaller machine, says nothing now."""

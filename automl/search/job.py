@@ -4,7 +4,7 @@ import math
 import time
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 
@@ -172,9 +172,8 @@ class Workload:
 
     def _model_seed(self, job: Job) -> int:
         """The same for every model and trial on a split, so that comparisons are paired."""
-        return int(
-            np.random.SeedSequence([self.seed, job.stage == "seed", job.index]).generate_state(1)[0] >> 2
-        )
+        entropy = [self.seed, get_args(Stage).index(job.stage), job.index]
+        return int(np.random.SeedSequence(entropy).generate_state(1)[0] >> 2)
 
     def _cache(self, job: Job, split: Split) -> dict[Any, Any]:
         """This split's cache; those of the splits least recently used make room for it."""

@@ -16,6 +16,7 @@ from safetensors import SafetensorError, safe_open
 from automl.errors import UserError
 from automl.files import write_atomically
 from automl.models.contract import Params
+from automl.models.registry import MODELS
 from automl.packing import pack
 from automl.search.plan import Stage
 
@@ -24,7 +25,9 @@ if TYPE_CHECKING:
 
 
 class Fit(BaseModel):
-    loss: float
+    model_config = ConfigDict(ser_json_inf_nan="constants")
+
+    loss: float  # not a number for a fit on all the training rows
     seconds: float
     length: dict[str, int]
     seconds_per_row: float = 0.0  # of predicting a batch, on one core
@@ -48,6 +51,7 @@ class Trial(BaseModel):
     curve: list[float] = []
     folds: dict[int, Fit] = {}
     seeds: dict[int, Fit] = {}
+    wholes: dict[int, Fit] = {}
     finals_error: str = ""
     seconds: float = 0.0  # in the search
     started: datetime = Field(default_factory=datetime.now)
@@ -68,6 +72,10 @@ class Trial(BaseModel):
     @property
     def is_prunable(self) -> bool:
         return self.portfolio_entry is None and self.origin is None
+
+    @property
+    def is_booster(self) -> bool:
+        return self.model in MODELS and "rounds" in self.params
 
     @property
     def running_means(self) -> list[float]:
@@ -95,9 +103,13 @@ class Trial(BaseModel):
                 steps[name].append(step)
         return self.params | {name: round(fmean(values)) for name, values in steps.items()}
 
+    @property
+    def by_stage(self) -> dict[Stage, dict[int, Fit]]:
+        return {"fold": self.folds, "seed": self.seeds, "whole": self.wholes}
+
     def fits(self) -> Iterator[tuple[Stage, int, Fit]]:
-        yield from (("fold", index, self.folds[index]) for index in sorted(self.folds))
-        yield from (("seed", index, self.seeds[index]) for index in sorted(self.seeds))
+        for stage, fits in self.by_stage.items():
+            yield from ((stage, index, fits[index]) for index in sorted(fits))
 
 
 def best_first(trials: Iterable[Trial]) -> list[Trial]:
@@ -159,8 +171,7 @@ class Ledger:
         path.parent.mkdir(exist_ok=True)
         learner = np.frombuffer(outcome.fitted.learner, np.uint8)
         write_atomically(path, pack(None, vars(outcome.fitted) | {"learner": learner}))
-        fits = trial.folds if job.stage == "fold" else trial.seeds
-        fits[job.index] = Fit.model_validate(outcome, from_attributes=True)
+        trial.by_stage[job.stage][job.index] = Fit.model_validate(outcome, from_attributes=True)
 
     def read_fit(self, trial: Trial, stage: Stage, index: int, *names: str) -> list[np.ndarray]:
         """Some of a fit's arrays: `rows`, `valid`, `test` or `learner`."""

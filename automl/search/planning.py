@@ -16,6 +16,8 @@ from automl.search.plan import Plan
 _USUAL_FOLDS, _MANY_FOLDS = 5, 10
 _FEWEST_ROWS_FOR_MANY_FOLDS, _CORE_SECONDS_A_ROW_FOR_MANY_FOLDS = 300, 0.04
 _SECONDS_PER_CELL = 2e-6  # of a typical boosted fit on one core
+_COST_OF_A_FLAG = 0.25  # of a column with more than two values: it has one split, and no embedding
+_SAMPLED_ROWS = 200
 _FITS_FOR_A_BAG = 7
 _FITS_FOR_ALL_FOLDS, _FITS_FOR_ALL_SMALL_FOLDS = 500, 60
 _SMALL_ROWS, _LARGE_ROWS = 8000, 60_000
@@ -40,22 +42,24 @@ class Request:
     search_rows: int | None = None
 
 
-def probing_seconds(run_seconds: float, shape: Shape, n_rows: int = 0) -> float:
+def probing_seconds(run_seconds: float, fewest_rows_seconds: float = 0) -> float:
     """For a trial on the first subsample: a longer run gets both more of these trials and larger ones.
 
-    It is longer where even the fewest rows, `n_rows`, need that.
+    It is longer where a fit on even the fewest rows needs that.
     """
-    return max(
-        0.23 * math.sqrt(run_seconds), min(n_rows * _row_seconds(shape) / _SHORTENING, run_seconds / 8)
-    )
+    return max(0.23 * math.sqrt(run_seconds), min(fewest_rows_seconds / _SHORTENING, run_seconds / 8))
 
 
-def _row_seconds(shape: Shape) -> float:
-    return _SECONDS_PER_CELL * (len(shape.cardinalities) + 5) * shape.n_outputs**0.7
+def seconds_a_row(rows: Rows, shape: Shape) -> float:
+    """What a typical fit costs for each of its rows."""
+    sample = np.sort(rows.x[:: len(rows) // _SAMPLED_ROWS + 1], axis=0)
+    n_flags = np.count_nonzero((np.diff(sample, axis=0) > 0).sum(axis=0) <= 1)
+    width = len(shape.cardinalities) - n_flags * (1 - _COST_OF_A_FLAG)
+    return float(_SECONDS_PER_CELL * (width + 5) * shape.n_outputs**0.7)
 
 
 def choose_plan(rows: Rows, shape: Shape, splitter: Splitter, metric: Metric, request: Request) -> Plan:
-    row_seconds = _row_seconds(shape)
+    row_seconds = seconds_a_row(rows, shape)
     fits = request.seconds * request.workers / (row_seconds * len(rows))
     if math.isinf(request.seconds) and row_seconds * len(rows) >= _SLOW_FIT_SECONDS:
         options = _fold_options(1, rows, shape, splitter, request)
@@ -64,7 +68,7 @@ def choose_plan(rows: Rows, shape: Shape, splitter: Splitter, metric: Metric, re
     if request.search_rows:
         options = [replace(plan, search_folds=1, search_rows=request.search_rows) for plan in options]
     elif _deserves_growing(fits, rows, shape, splitter, request):
-        probed = max(probing_seconds(request.seconds, shape) / row_seconds, _FEWEST_PROBING_ROWS)
+        probed = max(probing_seconds(request.seconds) / row_seconds, _FEWEST_PROBING_ROWS)
         options = [_on_subsample(Plan(1, 1, grows=True), probed, rows, shape)]
     else:
         needed = 1.6 if request.automatic and not request.seeds else 1 + (request.seeds or DEFAULT_SEEDS)

@@ -10,11 +10,12 @@ from automl.search import pruning
 from automl.search.budget import Budget, typical_fit_seconds
 from automl.search.job import Job, Outcome
 from automl.search.ledger import Ledger, Trial
+from automl.search.plan import Stage
 from automl.search.proposals import Proposer
-from automl.search.strategy import Growth, Offer, Strategy
+from automl.search.strategy import Final, Growth, Offer, Strategy
 
 _FAILURES_BEFORE_GIVING_UP = 3
-_JobKey = tuple[str, int, str, int]
+_JobKey = tuple[str, int, Stage, int]
 
 
 class Scheduler:
@@ -43,16 +44,15 @@ class Scheduler:
         if job is None:
             return None
         trial = self._ledger.of(job.model)[job.trial]
-        expected = (
-            self._budget.seed_cost(trial) if job.stage == "seed" else self._fold_cost(trial, job.allowance)
-        )
+        final = Final(trial, job.stage, job.index)
+        expected = self._fold_cost(trial, job.allowance) if job.stage == "fold" else self._budget.cost(final)
         self._running[_key(job)] = (time.monotonic(), expected)
         return replace(job, seconds_left=self._budget.seconds_left)
 
     def record(self, job: Job, outcome: Outcome) -> None:
         del self._running[_key(job)]
         trial = self._ledger.of(job.model)[job.trial]
-        if job.stage == "seed":
+        if job.stage != "fold":
             self._record_seed(trial, job, outcome)
         elif trial.state == "running":
             self._record_fold(trial, job, outcome)
@@ -112,11 +112,11 @@ class Scheduler:
         return self._ledger.add(model, params, rows=growth.rows, origin=number)
 
     def _next_seed(self) -> Job | None:
-        for trial, seed in self._strategy.finals(self._free_core_seconds()):
-            key = (*trial.key, "seed", seed)
+        for final in self._strategy.finals(self._free_core_seconds()):
+            key = (*final.trial.key, final.stage, final.seed)
             is_new = key not in self._running and key not in self._abandoned
-            if is_new and 0.8 * self._budget.seed_cost(trial) < self._budget.seconds_left:
-                return Job(*trial.key, "seed", seed, trial.final_params)
+            if is_new and 0.8 * self._budget.cost(final) < self._budget.seconds_left:
+                return Job(*key, final.params)
         return None
 
     def _may_search(self, model: str) -> bool:
@@ -172,7 +172,7 @@ class Scheduler:
     def _record_seed(self, trial: Trial, job: Job, outcome: Outcome) -> None:
         if outcome.status == "done":
             self._ledger.add_fit(trial, job, outcome)
-        elif outcome.status == "interrupted":
+        elif outcome.status == "interrupted" or job.stage == "whole":  # its bag serves without it
             self._abandoned.add(_key(job))
         elif _key(job) in self._failed_once:
             trial.finals_error = outcome.reason

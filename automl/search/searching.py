@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from statistics import fmean
 
 from automl.metrics.metric import Truth
 from automl.search.automatic import Automatic
@@ -12,10 +13,11 @@ from automl.search.growing import Growing
 from automl.search.ledger import Trial
 from automl.search.lineup import Lineup
 from automl.search.outlook import Outlook
-from automl.search.planning import probing_seconds
+from automl.search.planning import seconds_a_row
 from automl.search.proposals import Proposer
 from automl.search.scheduler import Scheduler
 from automl.search.strategy import Strategy
+from automl.search.whole_fits import WholeFits
 
 
 def budget_for(experiment: Experiment, workers: int, started: float, seconds: float) -> Budget:
@@ -33,7 +35,13 @@ def budget_for(experiment: Experiment, workers: int, started: float, seconds: fl
         finalists=settings.finalists,
         time_was_given=settings.time is not None,
         final_row_ratio=(plan.final_rows or n_rows) / experiment.trial_rows,
+        whole_row_ratio=0 if plan.final_rows else n_rows / _mean_training_rows(experiment),
     )
+
+
+def _mean_training_rows(experiment: Experiment) -> float:
+    plan, splitter = experiment.plan, experiment.dataset.splitter
+    return fmean(len(plan.split(splitter, "fold", fold).train) for fold in range(plan.folds))
 
 
 def scheduler_for(
@@ -57,11 +65,11 @@ def _strategy(experiment: Experiment, lineup: Lineup, budget: Budget) -> Strateg
     if budget.unlimited or not lineup.automatic:
         return Comparison(lineup.models, ledger, budget)
     rows = plan.scored_rows(dataset.splitter, plan.search_folds)
-    truth = Truth(dataset.train.y, dataset.train.weight).take(rows)
-    outlook = Outlook(
-        lineup.opening(experiment.trial_rows, dataset.shape), ledger, rows, truth, experiment.metric
-    )
+    truth = Truth(dataset.train.y, dataset.train.weight)
+    opening = lineup.opening(experiment.trial_rows, dataset.shape)
+    outlook = Outlook(opening, ledger, rows, truth.take(rows), experiment.metric)
     if plan.grows and not (budget.trials or budget.seeds):
-        probing = probing_seconds(budget.seconds, dataset.shape, experiment.trial_rows)
-        return Growing(outlook, budget, len(dataset.splitter.split(1, 0, 0).train), probing)
-    return Automatic(outlook, budget)
+        n_rows = len(dataset.splitter.split(1, 0, 0).train)
+        return Growing(outlook, budget, n_rows, seconds_a_row(dataset.train, dataset.shape))
+    rows = plan.scored_rows(dataset.splitter, plan.folds)
+    return Automatic(outlook, budget, WholeFits(ledger, budget, rows, truth.take(rows), experiment.metric))

@@ -53,6 +53,13 @@ def held_out_predictions(
     return (total.T / count).T if total is not None and count.all() else None
 
 
+def covering(ledger: Ledger, trials: list[Trial], rows: np.ndarray) -> tuple[list[Trial], np.ndarray] | None:
+    """Those of the trials whose folds and finals held out all the `rows`, with their stacked predictions."""
+    read = [(trial, held_out_predictions(ledger, trial, rows, finals=True)) for trial in trials]
+    found = [(trial, prediction) for trial, prediction in read if prediction is not None]
+    return ([trial for trial, _ in found], np.stack([each for _, each in found])) if found else None
+
+
 def greedy_weights(predictions: np.ndarray, truth: Truth, metric: Metric) -> np.ndarray:
     """Add, with replacement, whichever candidate most lowers the loss of the average; keep the best step.
 

@@ -76,3 +76,12 @@ def test_members_that_each_rule_out_a_class_are_all_heard():
     calibration = Calibration.fit(members, np.full(2, 0.5), Truth(y), METRICS["log_loss"])
     assert calibration.power < 1
     assert calibration.blend(members, [0.5, 0.5])[np.arange(3000), y].min() > 0.99
+
+
+@pytest.mark.parametrize("metric", ["rmse", "mae"])
+def test_predictions_stop_at_an_end_where_the_target_piles_up_and_nowhere_else(metric):
+    cause = np.random.default_rng(0).normal(size=2000)
+    calibration = blend([cause], np.maximum(cause, 0), metric).calibration
+    lowest, highest = calibration.blend([np.array([-50.0, 50.0])], [1])
+    assert lowest == 0
+    assert highest > 4 * cause.max()

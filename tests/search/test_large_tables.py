@@ -65,6 +65,12 @@ def test_it_gets_ten_only_if_each_has_the_rare_class(positives, folds):
     assert plan_for(Request(30, 2, automatic=True), 1024, positives / 1024).folds == folds
 
 
+def test_flags_are_reckoned_cheaper_than_numbers():
+    numbers, y = np.random.default_rng(0).normal(size=(1200, 1000)), np.arange(1200) % 2
+    terms = (Shape((0,) * 1000, 2), Splitter(1200, classes=y), METRICS["log_loss"], Request(30, 2, True))
+    assert [choose_plan(Rows(x, y), *terms).search_folds for x in (numbers, 1.0 * (numbers > 1))] == [1, 5]
+
+
 def test_the_finals_get_as_many_rows_as_their_time_allows():
     short, longer, ample = (plan_for(Request(seconds, 2, automatic=False)) for seconds in (10, 40, 600))
     assert longer.final_rows == pytest.approx(4 * short.final_rows, rel=0.01)
@@ -97,7 +103,14 @@ def test_a_larger_subsample_holds_the_smaller_and_is_scored_on_the_same_rows(see
 
 
 def simulate(
-    folder, monkeypatch, seconds, workers, most_rows=math.inf, n_rows=10**8, failure="out of memory"
+    folder,
+    monkeypatch,
+    seconds,
+    workers,
+    most_rows=math.inf,
+    n_rows=10**8,
+    failure="out of memory",
+    boosting=None,
 ):
     """A run whose fits take a second for 10,000 rows, and whose loss falls with x and with the rows."""
     clock = SimpleNamespace(now=0.0)
@@ -108,10 +121,13 @@ def simulate(
     models = ["lightgbm", "mlp", "simple"]
     outlook = Outlook(models, ledger, np.arange(4), Truth(np.zeros(4)), METRICS["mse"])
     proposers = {model: Proposer(model, SPACE, [{"x": 0.5, "size": 10}], seed=0) for model in models}
+    if boosting:
+        space = Space.model_validate({"params": SPACE.params | boosting})
+        proposers["lightgbm"] = Proposer("lightgbm", space, [space.complete({})], seed=0)
     jobs = Scheduler(
         ledger,
         limits,
-        Growing(outlook, limits, n_rows, 0.23 * seconds**0.5),
+        Growing(outlook, limits, n_rows, 1e-4),
         proposers,
         exact=False,
         on_change=lambda trial: None,
@@ -140,6 +156,18 @@ def test_most_of_the_time_goes_to_large_fits_of_unlike_models(tmp_path, monkeypa
     assert largest[0].params["size"] == int(10 * (largest[0].rows / 10_000) ** 0.5)
     assert ledger.ranked()[0].seeds
     assert all(trial.rows is None for trial in ledger.leaders(ledger.models, 3))
+
+
+def test_probing_goes_on_for_longer_where_fits_on_all_rows_are_affordable(tmp_path, monkeypatch):
+    vast, affordable = (simulate(tmp_path / str(n), monkeypatch, 60, 2, n_rows=n) for n in (10**8, 150_000))
+    first_grown = [min(trial.number for trial in ledger.grown("lightgbm")) for ledger in (vast, affordable)]
+    assert first_grown[1] > 1.5 * first_grown[0]
+
+
+def test_a_booster_whose_rows_use_up_its_time_gets_a_higher_rate(tmp_path, monkeypatch):
+    boosting = {"rounds": {"default": 100, "effort": 1}, "rate": {"default": 0.06, "effort": -1}}
+    ledger = simulate(tmp_path, monkeypatch, 60, 2, boosting=boosting)
+    assert max(ledger.grown("lightgbm"), key=lambda trial: trial.rows).params["rate"] == pytest.approx(0.15)
 
 
 def test_after_a_large_fit_dies_the_next_gets_fewer_rows(tmp_path, monkeypatch):

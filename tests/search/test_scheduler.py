@@ -20,6 +20,7 @@ from automl.search.plan import Plan
 from automl.search.proposals import Proposer
 from automl.search.scheduler import Scheduler
 from automl.search.space import Space
+from automl.search.whole_fits import WholeFits
 
 SPACE = Space.model_validate({"params": {"x": {"low": 0.0, "high": 1.0, "default": 0.5}}})
 COSTS = {"quick": 1.0, "slow": 4.0}
@@ -58,18 +59,39 @@ def test_a_comparison_shares_the_time_equally_and_leaves_enough_for_every_seed(t
     assert [len(ledger.ranked(model)[0].seeds) for model in COSTS] == [7, 7]
 
 
-def test_a_long_run_that_judges_on_one_fold_spends_its_later_time_on_many_bags(tmp_path, clock):
-    ledger, rows, random = Ledger(tmp_path), np.arange(200), np.random.default_rng(0)
-    limits = Budget(Plan(5, 1), 1, clock.now, clock.now + 300, None, None, 1, time_was_given=True)
+def automatic_run(folder, clock, seconds, whole_row_ratio=0, whole_fits_fail=False):
+    ledger, rows, random = Ledger(folder), np.arange(200), np.random.default_rng(0)
+    limits = Budget(Plan(5, 1), 1, clock.now, clock.now + seconds, None, None, 1, True, 1, whole_row_ratio)
     outlook = Outlook(list(COSTS), ledger, rows, Truth(np.zeros(len(rows))), METRICS["mse"])
     proposers = {model: Proposer(model, SPACE, [{"x": 0.5}], seed=0) for model in COSTS}
-    strategy = Automatic(outlook, limits)
+    strategy = Automatic(outlook, limits, WholeFits(ledger, limits, rows, outlook.truth, outlook.metric))
     jobs = Scheduler(ledger, limits, strategy, proposers, exact=False, on_change=lambda trial: None)
     while job := jobs.next_job():
         clock.now += COSTS[job.model]
         errors = 1 + random.normal(0, 0.02, len(rows))  # so alike that this fold's blend wants few
-        fitted = Fitted(rows, errors, np.zeros(0), b"model")
-        jobs.record(job, replace(done(job, loss=float(np.mean(errors**2))), fitted=fitted))
+        scored = rows[:0] if job.stage == "whole" else rows
+        fitted = Fitted(scored, errors[scored], np.zeros(0), b"model")
+        outcome = replace(done(job, loss=float(np.mean(errors**2))), fitted=fitted)
+        jobs.record(
+            job, Outcome("failed", "no memory") if whole_fits_fail and job.stage == "whole" else outcome
+        )
+    return ledger
+
+
+@pytest.mark.parametrize("seconds", [40, 100, 300])
+def test_an_automatic_run_leaves_time_to_fit_its_bagged_configs_on_all_rows(tmp_path, clock, seconds):
+    refitted = [trial for trial in automatic_run(tmp_path, clock, seconds, 1.25) if trial.wholes]
+    assert sum(len(trial.wholes) for trial in refitted) >= 3
+    assert all(len(trial.seeds) == 5 for trial in refitted)
+
+
+def test_a_failed_fit_on_all_rows_leaves_its_trial_in_the_running(tmp_path, clock):
+    ledger = automatic_run(tmp_path, clock, 100, 1.25, whole_fits_fail=True)
+    assert not any(trial.finals_error or trial.wholes for trial in ledger)
+
+
+def test_a_long_run_that_judges_on_one_fold_spends_its_later_time_on_many_bags(tmp_path, clock):
+    ledger = automatic_run(tmp_path, clock, 300)
     bagged = Counter(trial.model for trial in ledger if len(trial.seeds) == 5)
     assert min(bagged[model] for model in COSTS) >= 3
     assert sum(fit.seconds for trial in ledger for fit in trial.seeds.values()) > 110

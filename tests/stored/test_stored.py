@@ -10,10 +10,13 @@ import pytest
 from automl import AutoClassifier, load
 from automl.results.folder import FORMAT
 from tests.processes import trials_in
-from tests.stored.write import SEARCH, rich_table
+from tests.stored.write import SEARCH, floored, rich_table
 from tests.tables import make_xy
 
-pytestmark = pytest.mark.parametrize("version", range(1, FORMAT + 1))
+
+@pytest.fixture(params=range(1, FORMAT + 1))
+def version(request):
+    return request.param
 
 
 @pytest.fixture
@@ -43,6 +46,14 @@ def test_a_run_predicts_rescores_reports_and_resumes(automl, expected):
     assert [t.folds for t in trials_in("run") if t.number < 2] == [t.folds for t in before]
     studies = optuna.get_all_study_summaries("sqlite:///run/studies.db")
     assert [study.n_trials for study in studies] == [3, 3]
+
+
+@pytest.mark.parametrize("version", range(4, FORMAT + 1))
+def test_an_automatic_run_keeps_its_floor_and_its_fits_on_all_rows(expected):
+    predictions = load("automatic").predict(floored(1)[0])
+    np.testing.assert_allclose(predictions, np.load("automatic.npy"), rtol=1e-3)
+    assert predictions.min() == 100
+    assert any(trial.wholes for trial in trials_in("automatic"))
 
 
 @pytest.mark.parametrize("spaces", [None, "lightgbm: {params: {rounds: 13, learning_rate: 0.25}}"])

@@ -6,14 +6,16 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import yaml
 
 from automl import AutoClassifier, AutoRegressor
-from automl.models.registry import MODELS
+from automl.models.registry import AUTOMATIC, MODELS
 from automl.results.folder import FORMAT
 from automl.search.space_files import built_in_space
 from tests.tables import make_xy
 
 SEARCH = {"models": "lightgbm,linear", "trials": 2, "seeds": 3, "folds": 3, "holdout": 0.2, "workers": 1}
+TIMED = {"time": "10m", "trials": 1, "seeds": 1, "folds": 2, "workers": 1}
 SMALL = {
     "width": 16,
     "trees": 6,
@@ -48,6 +50,11 @@ def rich_table(seed):
     return X, y
 
 
+def floored(seed):
+    X, y = make_xy("regression", n_rows=150, seed=seed)
+    return X, y.clip(lower=100)
+
+
 def write(folder):
     (folder / "spaces.yaml").write_text("lightgbm: {params: {rounds: 12, learning_rate: 0.25}}\n")
     run = AutoClassifier(**SEARCH, spaces=folder / "spaces.yaml", out=folder / "run").fit(
@@ -61,6 +68,15 @@ def write(folder):
     every.save(folder / "every_model")
     expected = {model: every.only(model).predict(rich_table(1)[0]) for model in (*MODELS, "ensemble")}
     np.savez(folder / "expected.npz", run=run.predict_proba(make_xy("multiclass", seed=1)[0]), **expected)
+
+    small = {
+        model: {"params": {n: v for n, v in SMALL.items() if n in configs[model]}} for model in AUTOMATIC
+    }
+    (folder / "small.yaml").write_text(yaml.safe_dump(small))
+    automatic = AutoRegressor(**TIMED, spaces=folder / "small.yaml", out=folder / "automatic").fit(
+        *floored(0)
+    )
+    np.save(folder / "automatic.npy", automatic.predict(floored(1)[0]))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,85 @@
+"""The fits on all the training rows, with which an automatic run ends."""
+
+import numpy as np
+import pytest
+from sklearn.metrics import root_mean_squared_error
+
+from automl import AutoRegressor, load
+from automl.data.split import Splitter
+from automl.results.speed_limit import shared_out, trimmed
+from automl.search.ledger import Fit, Trial
+from automl.search.plan import Plan
+from automl.search.strategy import Final
+from tests.processes import trials_in
+from tests.tables import make_table
+
+
+def trial_with(folds, seeds, wholes):
+    fit = Fit(loss=0, seconds=1, length={})
+    fits = {"folds": folds, "seeds": seeds, "wholes": wholes}
+    return Trial(model="m", number=0, params={}, **{k: dict.fromkeys(range(n), fit) for k, n in fits.items()})
+
+
+@pytest.mark.parametrize("order", [None, np.arange(100)])
+def test_it_learns_from_every_training_row_and_scores_none(order):
+    split = Plan(5, 1).split(Splitter(100, time=order), "whole", 2)
+    assert (split.train.tolist(), len(split.valid)) == (list(range(100)), 0)
+
+
+@pytest.mark.parametrize(
+    ("model", "stage", "rounds"),
+    [("lightgbm", "whole", 100), ("lightgbm", "seed", 80), ("mine", "whole", 80)],
+)
+def test_only_a_built_in_booster_gets_more_rounds_for_it(model, stage, rounds):
+    folds = {0: Fit(loss=0, seconds=1, length={"rounds": 80})}
+    trial = Trial(model=model, number=0, params={"rounds": 3000}, folds=folds)
+    assert Final(trial, stage, 0).params == {"rounds": rounds}
+
+
+def test_it_counts_as_three_fits_of_its_bag():
+    shares = [(stage, share) for _, stage, _, share in shared_out([(trial_with(1, 1, 1), 0.5)])]
+    assert shares == [
+        ("fold", pytest.approx(0.1)),
+        ("seed", pytest.approx(0.1)),
+        ("whole", pytest.approx(0.3)),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("weight", "wholes", "n_rows", "kept"),
+    [
+        (0.25, 0, 10_000, (1, 5, 0)),
+        (0.25, 2, 10_000, (1, 0, 2)),
+        (0.25, 2, 1000, (1, 3, 2)),
+        (0.02, 1, 10_000, (1, 0, 0)),
+    ],
+)
+def test_it_takes_their_place_in_the_predictor(weight, wholes, n_rows, kept):
+    [(trial, _)] = trimmed([(trial_with(1, 5, wholes), weight)], n_rows)
+    assert tuple(map(len, trial.by_stage.values())) == kept
+
+
+def test_a_run_delivers_scores_shows_and_keeps_them(automl):
+    table, test = make_table("regression"), make_table("regression", seed=1)
+    table.to_csv("table.csv", index=False)
+    test.to_csv("test.csv", index=False)
+    line = "run table.csv --target y --test test.csv --time 10m --trials 1 --seeds 1 --folds 3 --out run"
+    automl(line)
+    model = load("run")
+    assert isinstance(model, AutoRegressor)
+    members = model.predictor_.recipe.members
+    whole = [member for member in members if member.fit.startswith("whole")]
+    assert sum(member.weight for member in whole) > 0.4
+
+    rows = {row["model"]: row for row in automl("leaderboard run --format json").json()}
+    assert rows["ensemble"]["whole_fits"] == len(whole)
+    assert {row["seeds"] for row in rows.values() if row["params"]} == {1}
+    assert rows["ensemble"]["test_mean"] == pytest.approx(
+        root_mean_squared_error(test.y, model.predict(test))
+    )
+    assert not model.result_.held_out.shares[[member in whole for member in members]].any()
+    assert model.importance().column[0] == "a"
+
+    before = [trial.model_dump_json() for trial in trials_in("run")]
+    automl(line)
+    assert [trial.model_dump_json() for trial in trials_in("run")] == before
