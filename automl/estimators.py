@@ -202,7 +202,7 @@ class AutoRegressor(RegressorMixin, _AutoEstimator):
     def predict_interval(self, X: Any, level: float = 0.9) -> np.ndarray:
         """(n_rows, 2): the ends of intervals that hold the true value in about this share of rows."""
         values = self.predict(X)
-        return self.predictor_.recipe.conformal.interval(values, level)
+        return self.predictor_.interval(values, level)
 
 
 def load(folder: str | PathLike[str], *, trust: bool = False) -> AutoClassifier | AutoRegressor:

@@ -30,6 +30,7 @@ from automl.search.experiment import Experiment
 from automl.search.job import Job, Workload
 from automl.search.ledger import Ledger, Trial
 from automl.search.plan import Plan
+from automl.search.strategy import Final
 from automl.settings import Settings
 
 _FITS_ON_ALL_ROWS = 3  # for a member with half the weight
@@ -137,7 +138,7 @@ def _train(executor: Executor, experiment: Experiment, members: list[tuple[Trial
     executor.load(Workload.of(experiment))
     most = _FITS_ON_ALL_ROWS if len(experiment.dataset.train) < _ROWS_FOR_ONE_FIT else 1
     jobs = [
-        Job(*trial.key, "whole", index, trial.params)
+        Job(*trial.key, "whole", index, Final(trial, "whole", index).params)
         for trial, weight in members
         for index in range(min(math.ceil(2 * most * weight), most))
     ] + [Job(*trial.key, "seed", index, trial.params) for trial in ledger for index in range(plan.folds)]

@@ -102,7 +102,7 @@ def _kept_names(kept: tuple[str, ...], columns: list[str]) -> list[str]:
 def _intervals(predictor: "Predictor", estimate: "np.ndarray", level: float) -> dict[str, Any]:
     """A set is a JSON list, likeliest first, so that any label can stand in it."""
     if predictor.target.task == "regression":
-        lower, upper = predictor.recipe.conformal.interval(estimate, level).T
+        lower, upper = predictor.interval(estimate, level).T
         return {"lower": lower, "upper": upper}
     labels = predictor.target.classes.tolist()
     sets = [

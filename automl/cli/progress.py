@@ -72,7 +72,7 @@ class Progress(Observer):
             self._said_finals, news = True, "retraining the best configs over seeds"
         elif time.monotonic() - self._said_at > _QUIET_SECONDS:
             states = Counter(trial.state for trial in ledger)
-            seeds = sum(len(trial.seeds) for trial in ledger)
+            seeds = sum(len(trial.seeds) + len(trial.wholes) for trial in ledger)
             news = f"{states['complete']} trials complete, {states['pruned']} pruned, {seeds} final fits"
         else:
             return
@@ -95,7 +95,7 @@ class Progress(Observer):
                 number(metric.as_score(leader.loss)) if leader else "",
                 str(len(trials)),
                 str(sum(trial.state == "pruned" for trial in trials)),
-                str(sum(len(trial.seeds) for trial in trials)),
+                str(sum(len(trial.seeds) + len(trial.wholes) for trial in trials)),
                 ", ".join(f"trial {j.trial} {j.stage} {j.index + 1}" for j in running if j.model == model),
                 style="bold" if place == 0 and leader else None,
             )

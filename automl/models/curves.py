@@ -7,6 +7,8 @@ from typing import Self
 import numba
 import numpy as np
 
+_BLOCK_ROWS = 256
+
 
 @dataclass(frozen=True)
 class Curves:
@@ -32,22 +34,20 @@ class Curves:
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
 def _interpolate(columns: np.ndarray, ends: np.ndarray, knots: np.ndarray, values: np.ndarray) -> None:
-    """In place. The search takes the same steps for every cell, so it never mispredicts a branch."""
+    """In place. The searches of a block's cells take each step together, so none waits for its last."""
+    left_of = np.empty(_BLOCK_ROWS, np.uint64)
     for column in range(len(columns)):
-        first, count = np.uint64(ends[column]), np.uint64(ends[column + 1] - ends[column])
-        last = first + count - np.uint64(1)
-        for row in range(columns.shape[1]):
-            cell, left, span = columns[column, row], first, count
+        first, last = np.uint64(ends[column]), np.uint64(ends[column + 1] - 1)
+        for start in range(0, columns.shape[1], _BLOCK_ROWS):
+            cells, span = columns[column, start : start + _BLOCK_ROWS], last + np.uint64(1) - first
+            left_of[: len(cells)] = first
             while span > 1:
                 half = span >> np.uint64(1)
-                left += half * np.uint64(knots[left + half] <= cell)
+                for row in range(len(cells)):
+                    left_of[row] += half * np.uint64(knots[left_of[row] + half] <= cells[row])
                 span -= half
-            right = min(left + np.uint64(1), last)
-            share = (
-                (cell - knots[left]) / (knots[right] - knots[left])
-                if cell > knots[left] < knots[right]
-                else 0.0
-            )
-            columns[column, row] = (
-                values[left] + share * (values[right] - values[left]) if cell == cell else cell
-            )
+            for row in range(len(cells)):
+                cell, left, right = cells[row], left_of[row], min(left_of[row] + np.uint64(1), last)
+                is_between = (cell > knots[left]) & (knots[left] < knots[right])
+                share = (cell - knots[left]) / (knots[right] - knots[left]) if is_between else 0.0
+                cells[row] = values[left] + share * (values[right] - values[left]) if cell == cell else cell

@@ -53,7 +53,7 @@ def build_report(result: Result) -> Report:
     findings.insert(0, _make_up(rows))
     if result.evidence:
         scored = Scored.of(result.evidence)
-        lead = quality_sentences(scored, target, predictor.recipe.conformal)
+        lead = quality_sentences(scored, predictor)
         charts["quality"] = quality_charts(scored, target)
     if result.held_out:
         probe = Probe.of_held_out(result)

@@ -9,9 +9,9 @@ from sklearn.metrics import confusion_matrix, precision_recall_curve, roc_curve
 from automl.data.target import Target
 from automl.metrics.metric import METRICS, Truth
 from automl.report.charts import BLUE, Chart, axis, chart, colour, dots, guide, label, line, named_axis
-from automl.results.conformal import Conformal
 from automl.results.grids import number
 from automl.results.leaderboard import Evidence
+from automl.results.predictor import Predictor
 
 _CURVE_POINTS, _DOTS = 200, 2000
 _CURVED_CLASSES, _CONFUSED_CLASSES = 6, 12
@@ -40,9 +40,9 @@ class Scored:
         return cls(name, truth, evidence.blend_valid, evidence.blend_decisions, False)
 
 
-def quality_sentences(scored: Scored, target: Target, conformal: Conformal) -> list[str]:
+def quality_sentences(scored: Scored, predictor: Predictor) -> list[str]:
     """The score in terms that need no knowledge of the metric."""
-    truth = scored.truth
+    truth, target = scored.truth, predictor.target
     if target.task != "regression":
         right = METRICS["accuracy"].score(truth, scored.decisions)
         counts = np.bincount(truth.y, truth.weight)
@@ -56,8 +56,8 @@ def quality_sentences(scored: Scored, target: Target, conformal: Conformal) -> l
         f"On {scored.name} the predictor is off by {number(error)} on average. "
         f"Always answering the median would be off by {number(constant, error)}."
     ]
-    if scored.is_test and conformal.n_rows >= _ROWS_FOR_AN_INTERVAL:
-        lower, upper = conformal.interval(scored.estimate, _LEVEL).T
+    if scored.is_test and predictor.recipe.conformal.n_rows >= _ROWS_FOR_AN_INTERVAL:
+        lower, upper = predictor.interval(scored.estimate, _LEVEL).T
         covered = np.mean((lower <= truth.y) & (truth.y <= upper))
         sentences.append(f"Its {_LEVEL:.0%} intervals hold the true value for {covered:.1%} of them.")
     return sentences

@@ -69,9 +69,11 @@ class Blend:
         kept = np.flatnonzero(weights >= min(_MIN_WEIGHT, weights.max()))
         weights = weights[kept] / weights[kept].sum()
         members = sorted(zip([trials[i] for i in kept], weights.tolist(), strict=True), key=lambda m: -m[1])
-        return cls(
-            members, Calibration.fit(predictions[kept], weights, truth, metric), rows, valid, decisions
-        )
+        calibration = Calibration.fit(predictions[kept], weights, truth, metric)
+        if valid.ndim == 1:
+            calibration = calibration.within_walls(valid, table)
+            valid = decisions = calibration.bounded(valid)
+        return cls(members, calibration, rows, valid, decisions)
 
     def within(self, limit: float) -> Self:
         """With no more fits than predict a row in `limit` seconds."""

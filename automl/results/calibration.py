@@ -7,13 +7,14 @@ from typing import Self
 
 import numpy as np
 
+from automl.data.rows import Rows
 from automl.metrics.formulas import MIN_PROBABILITY
 from automl.metrics.metric import Metric, Truth
 
 _MAX_CELLS = 80_000
 _POWERS = (1.0, 0.3)
 _SLOPE_PRIOR = 300  # rows' worth of belief in a slope of 1
-_OVERSHOOTING_SHARE, _FEWEST_OVERSHOOTING = 0.005, 5
+_WALL_SHARE, _FEWEST_AT_A_WALL = 0.005, 5
 _NEWTON_STEPS = 6
 _TEMPERATURE_PRIOR = 10.0  # pulls towards no change, which matters only with few rows
 _MIN_ROWS_FOR_A_RULE = 50
@@ -47,8 +48,6 @@ class Calibration:
             slope, intercept = _fit_line(cls().blend(predictions, weights), truth)
             options.append(cls(slope=slope, intercept=intercept))
         best = min(options, key=lambda option: metric.guide.loss(truth, option.blend(predictions, weights)))
-        if metric.reads == "values":
-            return best._within_walls(best.blend(predictions, weights), truth.y)
         min_rows = _MIN_ROWS_FOR_ACCURACY if metric.name == "accuracy" else _MIN_ROWS_FOR_A_RULE
         if metric.reads != "labels" or len(truth.y) < min_rows:
             return best
@@ -56,14 +55,19 @@ class Calibration:
             best, class_weights=_fit_class_weights(best.blend(predictions, weights), truth, metric)
         )
 
-    def _within_walls(self, values: np.ndarray, y: np.ndarray) -> Self:
-        """An end of the target's range that many predictions overshoot is a wall, as 0 is for a count."""
-        many = max(_OVERSHOOTING_SHARE * len(y), _FEWEST_OVERSHOOTING)
-        return replace(
-            self,
-            floor=float(y.min()) if np.sum(values < y.min()) >= many else None,
-            ceiling=float(y.max()) if np.sum(values > y.max()) >= many else None,
-        )
+    def within_walls(self, held_out: np.ndarray, table: Rows) -> Self:
+        """A wall, as 0 is for a count: an end of the target where rows pile up and predictions overshoot.
+
+        Under a time order any other end than 0 may be one that a trend has yet to pass.
+        """
+        low, high = float(table.y.min()), float(table.y.max())
+
+        def wall(end: float, beyond: np.ndarray) -> float | None:
+            signs = (table.y == end, beyond > _WALL_SHARE * (high - low))
+            is_wall = all(rows.sum() >= max(_WALL_SHARE * len(rows), _FEWEST_AT_A_WALL) for rows in signs)
+            return end if is_wall and (table.time is None or end == 0) else None
+
+        return replace(self, floor=wall(low, low - held_out), ceiling=wall(high, held_out - high))
 
     def blend(self, predictions: Iterable[np.ndarray], weights: Iterable[float]) -> np.ndarray:
         """
@@ -79,10 +83,12 @@ class Calibration:
 
     def finish(self, average: np.ndarray) -> np.ndarray:
         if average.ndim == 1:
-            low, high = (-np.inf if self.floor is None else self.floor), self.ceiling
-            return (self.slope * average + self.intercept).clip(low, high)
+            return self.bounded(self.slope * average + self.intercept)
         powered = np.maximum(average, MIN_PROBABILITY**self.power) ** (1 / self.power / self.temperature)
         return powered / powered.sum(axis=1, keepdims=True)
+
+    def bounded(self, values: np.ndarray) -> np.ndarray:
+        return values.clip(-np.inf if self.floor is None else self.floor, self.ceiling)
 
     def decide(self, prediction: np.ndarray) -> np.ndarray:
         """Scores whose largest entry in each row is the predicted class."""

@@ -1,7 +1,10 @@
 """What a run delivers: the schema, the blend's fitted models, and the way back to the user's labels."""
 
 import math
+import sys
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -23,7 +26,7 @@ from automl.results.recipe import MEMBERS, Recipe
 from automl.search.capacity import usable_cores
 
 _BATCH_ROWS = 8192
-_ROWS_FOR_A_THREAD = 500
+_ROWS_FOR_TWO_THREADS, _ROWS_FOR_A_THREAD = 256, 500
 _HEAD = "predictor.safetensors"
 _BACKGROUND = "background"
 
@@ -69,16 +72,18 @@ class Predictor:
         batches = [slice(start, start + size) for start in range(0, len(x), size)]
         if n_threads == 1:
             list(map(add_up, batches))
-        else:  # the libraries' own threads would only fight these for the cores
-            with threadpool_limits(1, "blas"), ThreadPoolExecutor(n_threads) as threads:
+        else:
+            with _without_library_threads(), ThreadPoolExecutor(n_threads) as threads:
                 list(threads.map(add_up, batches))
         return calibration.finish(total)
 
     def _threads_for(self, n_rows: int) -> int:
         """A user's own estimator may not be safe to call from several at once."""
-        if n_rows < _ROWS_FOR_A_THREAD or any(member.model not in MODELS for member in self.recipe.members):
+        if n_rows < _ROWS_FOR_TWO_THREADS or any(
+            member.model not in MODELS for member in self.recipe.members
+        ):
             return 1
-        return min(usable_cores(), n_rows // _ROWS_FOR_A_THREAD)
+        return min(usable_cores(), max(n_rows // _ROWS_FOR_A_THREAD, 2))
 
     def codes(self, proba: np.ndarray) -> np.ndarray:
         """The predicted classes' places in `target.classes`."""
@@ -92,6 +97,10 @@ class Predictor:
         is_in = self.recipe.conformal.sets(proba, level)
         is_in[np.arange(len(proba)), self.codes(proba)] = True
         return is_in
+
+    def interval(self, values: np.ndarray, level: float) -> np.ndarray:
+        """(n_rows, 2): the conformal interval of each prediction."""
+        return self.recipe.calibration.bounded(self.recipe.conformal.interval(values, level))
 
     def uncertainty(self, x: np.ndarray) -> np.ndarray:
         """For each encoded row: the share of belief that no evidence backs, by the evidential members."""
@@ -148,3 +157,13 @@ class Predictor:
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_learners"}
+
+
+@contextmanager
+def _without_library_threads() -> Iterator[None]:
+    """They would only fight ours for the cores."""
+    with threadpool_limits(1, "blas"), ExitStack() as restoring:
+        if torch := sys.modules.get("torch"):
+            restoring.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(1)
+        yield

@@ -88,9 +88,9 @@ def thinned(members: Members, limit: float) -> Members:
 
 
 def _in_order_of_keeping(trial: Trial) -> list[tuple[Stage, int, Fit]]:
-    """The first fold leads, since every trial has it; then the latest fits, which learnt from most rows."""
-    first, *others = trial.fits()
-    return [first, *reversed(others)]
+    """The latest fits, which learnt from most rows. The first fold leads: all searched trials have it."""
+    fits = list(trial.fits())
+    return fits[:1] + fits[:0:-1] if trial.folds else fits[::-1]
 
 
 def _least(trial: Trial) -> float:
@@ -98,8 +98,7 @@ def _least(trial: Trial) -> float:
 
 
 def _with_only(trial: Trial, fits: Sequence[tuple[Stage, int, Fit]]) -> Trial:
-    by_stage = {
-        f"{wanted}s": {index: fit for stage, index, fit in fits if stage == wanted}
-        for wanted in trial.by_stage
-    }
-    return trial.model_copy(update=by_stage)
+    kept = trial.model_copy(update={"folds": {}, "seeds": {}, "wholes": {}})
+    for stage, index, fit in fits:
+        kept.by_stage[stage][index] = fit
+    return kept

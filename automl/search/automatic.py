@@ -30,7 +30,7 @@ class Automatic:
         if not budget.time_was_given and budget.has_stalled(sorted(ledger, key=lambda trial: trial.started)):
             return
         allowance, typical = self._allowance(self._less_whole_fits(free)), typical_fit_seconds(ledger) or 0
-        may_open = budget.share_spent < (_EXPLORING_SHARE if self._finals_are_the_bag else _OPENING_SHARE)
+        may_open = budget.share_spent < (_EXPLORING_SHARE if budget.finals_are_the_bag else _OPENING_SHARE)
         for model in self.outlook.turns(budget.plan.search_folds, may_open=may_open):
             trials = ledger.of(model)
             needed = typical_fit_seconds(trials) or 2 * typical
@@ -50,16 +50,11 @@ class Automatic:
         return free - self.whole_fits.kept_back(self.outlook.blend)
 
     @property
-    def _finals_are_the_bag(self) -> bool:
-        plan = self.budget.plan
-        return plan.search_folds < plan.folds <= self.budget.n_seeds
-
-    @property
     def _usual_allowance(self) -> float:
         budget = self.budget
         if budget.seeds:
             usual = budget.core_seconds / budget.fits_per_finalist / 4
-        elif self._finals_are_the_bag:
+        elif budget.finals_are_the_bag:
             usual = budget.core_seconds / _FITS_IN_A_RUN
         elif budget.plan.search_folds == 1:
             return 0.6 * budget.seconds
@@ -78,7 +73,7 @@ class Automatic:
         leading = [trial for trial in self._leaders() if trial not in bags[:1]]
         # A good newcomer may take the place of any bag but the best.
         spare = free - budget.finals_cost(bags[:1]) - self._kept_for_leaderboard(leading)
-        if self._finals_are_the_bag or budget.seeds:
+        if budget.finals_are_the_bag or budget.seeds:
             return min(usual, spare / budget.fits_per_finalist, budget.seconds_left / 2.5)
         return min(usual, spare / budget.plan.search_folds)
 
@@ -86,7 +81,7 @@ class Automatic:
         budget = self.budget
         if budget.seeds:
             return budget.finals_cost(leading)
-        if self._finals_are_the_bag:  # the bags give the best models their rows
+        if budget.finals_are_the_bag:  # the bags give the best models their rows
             return 0.0
         seeds = (seed for trial in leading for seed in budget.missing_seeds(trial))
         return budget.within_share(_LEADERBOARD_SHARE, seeds)
@@ -97,7 +92,7 @@ class Automatic:
     def _bags(self, free: float) -> list[Trial]:
         """The trials that need finals to join the blend, the most valuable first. A half-done bag stays."""
         budget, outlook = self.budget, self.outlook
-        if not self._finals_are_the_bag:
+        if not budget.finals_are_the_bag:
             outlook.update()
             return []
         outlook.update(lambda trial: budget.finals_cost([trial]), free)

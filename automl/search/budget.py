@@ -40,6 +40,11 @@ class Budget:
         return self.seeds or DEFAULT_SEEDS
 
     @property
+    def finals_are_the_bag(self) -> bool:
+        """Whether a trial has predicted the rows of all the folds only once its finals are done."""
+        return self.plan.search_folds < self.plan.folds <= self.n_seeds
+
+    @property
     def seconds(self) -> float:
         return self.ends - self.started
 

@@ -4,7 +4,7 @@ import math
 import time
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -172,7 +172,7 @@ class Workload:
 
     def _model_seed(self, job: Job) -> int:
         """The same for every model and trial on a split, so that comparisons are paired."""
-        entropy = [self.seed, get_args(Stage).index(job.stage), job.index]
+        entropy = [self.seed, ("fold", "seed", "whole").index(job.stage), job.index]
         return int(np.random.SeedSequence(entropy).generate_state(1)[0] >> 2)
 
     def _cache(self, job: Job, split: Split) -> dict[Any, Any]:

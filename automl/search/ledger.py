@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from pathlib import Path
 from statistics import fmean
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from safetensors import SafetensorError, safe_open
 
 from automl.errors import UserError
@@ -25,9 +25,8 @@ if TYPE_CHECKING:
 
 
 class Fit(BaseModel):
-    model_config = ConfigDict(ser_json_inf_nan="constants")
-
-    loss: float  # not a number for a fit on all the training rows
+    # Not a number, and so null in JSON, for a fit on all the training rows.
+    loss: Annotated[float, BeforeValidator(lambda stored: math.nan if stored is None else stored)]
     seconds: float
     length: dict[str, int]
     seconds_per_row: float = 0.0  # of predicting a batch, on one core

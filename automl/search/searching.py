@@ -35,13 +35,13 @@ def budget_for(experiment: Experiment, workers: int, started: float, seconds: fl
         finalists=settings.finalists,
         time_was_given=settings.time is not None,
         final_row_ratio=(plan.final_rows or n_rows) / experiment.trial_rows,
-        whole_row_ratio=0 if plan.final_rows else n_rows / _mean_training_rows(experiment),
+        whole_row_ratio=0 if plan.final_rows else n_rows / _rows_of_a_final(experiment),
     )
 
 
-def _mean_training_rows(experiment: Experiment) -> float:
+def _rows_of_a_final(experiment: Experiment) -> float:
     plan, splitter = experiment.plan, experiment.dataset.splitter
-    return fmean(len(plan.split(splitter, "fold", fold).train) for fold in range(plan.folds))
+    return fmean(len(plan.split(splitter, "seed", seed).train) for seed in range(plan.folds))
 
 
 def scheduler_for(
@@ -71,5 +71,6 @@ def _strategy(experiment: Experiment, lineup: Lineup, budget: Budget) -> Strateg
     if plan.grows and not (budget.trials or budget.seeds):
         n_rows = len(dataset.splitter.split(1, 0, 0).train)
         return Growing(outlook, budget, n_rows, seconds_a_row(dataset.train, dataset.shape))
-    rows = plan.scored_rows(dataset.splitter, plan.folds)
+    if budget.finals_are_the_bag:
+        rows = plan.scored_rows(dataset.splitter, plan.folds)
     return Automatic(outlook, budget, WholeFits(ledger, budget, rows, truth.take(rows), experiment.metric))

@@ -19,7 +19,7 @@ _FITS_IN_A_BLEND, _MOST_FITS = 7, 3
 class WholeFits:
     ledger: Ledger
     budget: Budget
-    rows: np.ndarray  # those of all the folds, on which the predictor's weights will be chosen
+    rows: np.ndarray  # those on which the predictor's weights will be chosen
     truth: Truth
     metric: Metric
     _blend: list[tuple[Trial, float]] = field(default_factory=list)
@@ -30,9 +30,9 @@ class WholeFits:
         return self.budget.within_share(_SHARE, self._missing(expected_blend))
 
     def finals(self) -> Iterator[Final]:
-        budget = self.budget
-        is_bagged = budget.plan.search_folds == budget.plan.folds
-        trials = [t for t in shortlist(self.ledger, self.metric) if is_bagged or not budget.missing_seeds(t)]
+        trials = shortlist(self.ledger, self.metric)
+        if self.budget.finals_are_the_bag:
+            trials = [trial for trial in trials if not self.budget.missing_seeds(trial)]
         if (keys := {trial.key for trial in trials}) != self._candidates:
             self._candidates, self._blend = keys, []
             if covered := covering(self.ledger, trials, self.rows):

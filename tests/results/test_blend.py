@@ -8,10 +8,10 @@ from automl.results.calibration import Calibration
 from automl.search.ledger import Fit, Trial
 
 
-def blend(predictions, y, metric, weight=None):
+def blend(predictions, y, metric, weight=None, time=None):
     folds = {0: Fit(loss=0, seconds=1, length={})}
     trials = [Trial(model="m", number=number, params={}, folds=folds) for number in range(len(predictions))]
-    table = Rows(np.zeros((len(y), 1)), y, weight)
+    table = Rows(np.zeros((len(y), 1)), y, weight, time=time)
     return Blend.fit(trials, np.array(predictions), np.arange(len(y)), table, METRICS[metric])
 
 
@@ -85,3 +85,22 @@ def test_predictions_stop_at_an_end_where_the_target_piles_up_and_nowhere_else(m
     lowest, highest = calibration.blend([np.array([-50.0, 50.0])], [1])
     assert lowest == 0
     assert highest > 4 * cause.max()
+
+
+def test_a_noiseless_target_with_few_values_may_still_be_extrapolated():
+    y = np.arange(500.0) % 5
+    calibration = blend([y + np.random.default_rng(0).normal(0, 1e-3, 500)], y, "rmse").calibration
+    assert (calibration.floor, calibration.ceiling) == (None, None)
+
+
+def test_under_a_time_order_only_zero_is_a_wall():
+    trend = np.linspace(-2, 12, 1000)
+    timeless, timed = (blend([trend], trend.clip(0, 10), "mae", time=t) for t in (None, np.arange(1000)))
+    assert (timeless.calibration.floor, timeless.calibration.ceiling) == (0, 10)
+    assert (timed.calibration.floor, timed.calibration.ceiling) == (0, None)
+
+
+def test_an_end_of_the_scored_rows_alone_is_no_wall():
+    cause = np.random.default_rng(0).normal(size=1000)
+    table = Rows(np.zeros((1001, 1)), np.r_[cause.clip(0), -5])
+    assert Calibration().within_walls(cause, table).floor is None

@@ -1,12 +1,15 @@
 """The fits on all the training rows, with which an automatic run ends."""
 
+import json
+import math
+
 import numpy as np
 import pytest
 from sklearn.metrics import root_mean_squared_error
 
 from automl import AutoRegressor, load
 from automl.data.split import Splitter
-from automl.results.speed_limit import shared_out, trimmed
+from automl.results.speed_limit import shared_out, thinned, trimmed
 from automl.search.ledger import Fit, Trial
 from automl.search.plan import Plan
 from automl.search.strategy import Final
@@ -15,7 +18,7 @@ from tests.tables import make_table
 
 
 def trial_with(folds, seeds, wholes):
-    fit = Fit(loss=0, seconds=1, length={})
+    fit = Fit(loss=0, seconds=1, length={}, seconds_per_row=1)
     fits = {"folds": folds, "seeds": seeds, "wholes": wholes}
     return Trial(model="m", number=0, params={}, **{k: dict.fromkeys(range(n), fit) for k, n in fits.items()})
 
@@ -59,11 +62,24 @@ def test_it_takes_their_place_in_the_predictor(weight, wholes, n_rows, kept):
     assert tuple(map(len, trial.by_stage.values())) == kept
 
 
-def test_a_run_delivers_scores_shows_and_keeps_them(automl):
+def test_it_is_the_last_fit_that_a_refit_gives_up_to_a_limit():
+    [(trial, _)] = thinned([(trial_with(0, 5, 2), 1.0)], limit=1.0)
+    assert tuple(map(len, trial.by_stage.values())) == (0, 0, 1)
+
+
+def test_its_record_is_strict_json():
+    trial = trial_with(1, 0, 0).model_copy(update={"wholes": {0: Fit(loss=math.nan, seconds=1, length={})}})
+    assert json.loads(trial.model_dump_json())["wholes"]["0"]["loss"] is None
+    assert math.isnan(Trial.model_validate_json(trial.model_dump_json()).wholes[0].loss)
+
+
+@pytest.mark.parametrize("search", ["", "--search-rows 100"])
+def test_a_run_delivers_scores_shows_and_keeps_them(automl, search):
     table, test = make_table("regression"), make_table("regression", seed=1)
     table.to_csv("table.csv", index=False)
     test.to_csv("test.csv", index=False)
     line = "run table.csv --target y --test test.csv --time 10m --trials 1 --seeds 1 --folds 3 --out run"
+    line += f" {search}"
     automl(line)
     model = load("run")
     assert isinstance(model, AutoRegressor)

@@ -53,6 +53,7 @@ def test_an_automatic_run_keeps_its_floor_and_its_fits_on_all_rows(expected):
     predictions = load("automatic").predict(floored(1)[0])
     np.testing.assert_allclose(predictions, np.load("automatic.npy"), rtol=1e-3)
     assert predictions.min() == 100
+    assert load("automatic").predict_interval(floored(1)[0], 0.9).min() == 100
     assert any(trial.wholes for trial in trials_in("automatic"))
 
 
