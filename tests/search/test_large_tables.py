@@ -160,8 +160,11 @@ def test_most_of_the_time_goes_to_large_fits_of_unlike_models(tmp_path, monkeypa
 
 def test_probing_goes_on_for_longer_where_fits_on_all_rows_are_affordable(tmp_path, monkeypatch):
     vast, affordable = (simulate(tmp_path / str(n), monkeypatch, 60, 2, n_rows=n) for n in (10**8, 150_000))
-    first_grown = [min(trial.number for trial in ledger.grown("lightgbm")) for ledger in (vast, affordable)]
-    assert first_grown[1] > 1.5 * first_grown[0]
+
+    def first_probes(ledger):
+        return [bool(trial.rows) for trial in sorted(ledger, key=lambda trial: trial.started)].index(True)
+
+    assert first_probes(affordable) > 1.5 * first_probes(vast)
 
 
 def test_a_booster_whose_rows_use_up_its_time_gets_a_higher_rate(tmp_path, monkeypatch):

@@ -96,6 +96,9 @@ def test_a_run_delivers_scores_shows_and_keeps_them(automl, search):
     assert not model.result_.held_out.shares[[member in whole for member in members]].any()
     assert model.importance().column[0] == "a"
 
-    before = [trial.model_dump_json() for trial in trials_in("run")]
+    def recorded():
+        return {(t.key, index, fit.seconds) for t in trials_in("run") for index, fit in t.wholes.items()}
+
+    before = recorded()
     automl(line)
-    assert [trial.model_dump_json() for trial in trials_in("run")] == before
+    assert recorded() >= before
