@@ -14,6 +14,7 @@ MS_PER_1000_ROWS = 1e6  # times seconds per row
 _WORTH = {"fold": 1, "seed": 1, "whole": 3}  # of a fit, in its trial's average
 # The worth of all a blend's fits: lighter ones barely move the average. Fits to few rows differ more.
 _BLEND_WORTH, _SMALL_BLEND_WORTH, _FEW_ROWS = 24, 40, 2500
+_SLOW = 2.5  # times the quickest member's cost: beside fits on all rows, such a bag is not worth its time
 
 
 def shared_out(members: Sequence[tuple[Trial, float]]) -> Iterator[tuple[Trial, Stage, int, float]]:
@@ -25,10 +26,13 @@ def shared_out(members: Sequence[tuple[Trial, float]]) -> Iterator[tuple[Trial, 
 
 def trimmed(members: Members, n_rows: int) -> Members:
     """A member keeps as many of its fits as its weight deserves."""
-    worth = _SMALL_BLEND_WORTH if n_rows < _FEW_ROWS else _BLEND_WORTH
+    is_small = n_rows < _FEW_ROWS
+    worth, quickest = _SMALL_BLEND_WORTH if is_small else _BLEND_WORTH, min(_least(t) for t, _ in members)
 
     def deserved(trial: Trial, weight: float) -> Trial:
         fits = _in_order_of_keeping(trial)
+        if trial.wholes and not is_small and _least(trial) > _SLOW * quickest:
+            fits = fits[: 1 + len(trial.wholes)]
         ahead = np.cumsum([0, *(_WORTH[stage] for stage, *_ in fits)])
         return _with_only(trial, fits[: np.count_nonzero(ahead < weight * worth)])
 

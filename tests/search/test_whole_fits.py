@@ -17,8 +17,8 @@ from tests.processes import trials_in
 from tests.tables import make_table
 
 
-def trial_with(folds, seeds, wholes):
-    fit = Fit(loss=0, seconds=1, length={}, seconds_per_row=1)
+def trial_with(folds, seeds, wholes, seconds_per_row=1):
+    fit = Fit(loss=0, seconds=1, length={}, seconds_per_row=seconds_per_row)
     fits = {"folds": folds, "seeds": seeds, "wholes": wholes}
     return Trial(model="m", number=0, params={}, **{k: dict.fromkeys(range(n), fit) for k, n in fits.items()})
 
@@ -60,6 +60,12 @@ def test_it_counts_as_three_fits_of_its_bag():
 def test_it_takes_their_place_in_the_predictor(weight, wholes, n_rows, kept):
     [(trial, _)] = trimmed([(trial_with(1, 5, wholes), weight)], n_rows)
     assert tuple(map(len, trial.by_stage.values())) == kept
+
+
+@pytest.mark.parametrize(("wholes", "seeds"), [(0, [5, 5]), (1, [5, 0])])
+def test_it_replaces_the_bag_of_a_slow_member(wholes, seeds):
+    members = [(trial_with(1, 5, wholes, seconds_per_row), 0.5) for seconds_per_row in (1, 3)]
+    assert [len(trial.seeds) for trial, _ in trimmed(members, 10_000)] == seeds
 
 
 def test_it_is_the_last_fit_that_a_refit_gives_up_to_a_limit():
