@@ -14,6 +14,7 @@ _OPENING_SHARE = 0.55  # of the time: after it, a model gets trials only for its
 _EXPLORING_SHARE = 0.38  # of the time: spent on new trials even when the bags could use it all
 # Of the time left: once the bags need that much, trials wait for them. The second holds after the opening.
 _BAGS_FIRST_SHARE, _LATE_BAGS_FIRST_SHARE = 0.65, 0.1
+_BAGS_BEFORE_WHOLE_FITS = 2  # an unlike second member gains more than more rows do
 _NEAR_THE_BEST = 0.03
 _LEADERBOARD_SHARE = 0.15  # kept back for finals that only the leaderboard needs
 _FITS_IN_A_RUN = 18  # at the least, when configs are bagged
@@ -29,7 +30,7 @@ class Automatic:
         budget, ledger = self.budget, self.outlook.ledger
         if not budget.time_was_given and budget.has_stalled(sorted(ledger, key=lambda trial: trial.started)):
             return
-        allowance, typical = self._allowance(self._less_whole_fits(free)), typical_fit_seconds(ledger) or 0
+        allowance, typical = self._allowance(free), typical_fit_seconds(ledger) or 0
         may_open = budget.share_spent < (_EXPLORING_SHARE if budget.finals_are_the_bag else _OPENING_SHARE)
         for model in self.outlook.turns(budget.plan.search_folds, may_open=may_open):
             trials = ledger.of(model)
@@ -39,15 +40,12 @@ class Automatic:
 
     def finals(self, free: float) -> Iterator[Final]:
         """Seeds that were asked for come first. Otherwise the predictor's needs do."""
-        bags, leading = self._bags(self._less_whole_fits(free)), self._leaders()
+        bags, leading = self._bags(free), self._leaders()
         for trial in [*leading, *bags] if self.budget.seeds else bags:
             yield from self.budget.missing_seeds(trial)
         yield from self.whole_fits.finals()
         for trial in leading:
             yield from self.budget.missing_seeds(trial)
-
-    def _less_whole_fits(self, free: float) -> float:
-        return free - self.whole_fits.kept_back(self.outlook.blend)
 
     @property
     def _usual_allowance(self) -> float:
@@ -67,6 +65,8 @@ class Automatic:
         budget, usual, bags = self.budget, self._usual_allowance, self._bags(free)
         if not any(trial.state in ("running", "complete") for trial in self.outlook.ledger):
             return min(usual, max(budget.seconds_left / 6, 1))  # a quick first result, whatever follows
+        if budget.share_spent > _EXPLORING_SHARE:
+            free -= self.whole_fits.kept_back(self.outlook.blend)
         bags_first = _BAGS_FIRST_SHARE if budget.share_spent < _OPENING_SHARE else _LATE_BAGS_FIRST_SHARE
         if budget.share_spent > _EXPLORING_SHARE and budget.finals_cost(bags) > bags_first * free:
             return 0.0
@@ -98,8 +98,12 @@ class Automatic:
         outlook.update(lambda trial: budget.finals_cost([trial]), free)
         wanted = [trial for trial, _ in outlook.blend]
         half_done = [t for t in outlook.ledger if 2 * len(t.seeds) >= budget.n_seeds and t not in wanted]
-        bags = [*wanted[:1], *half_done, *wanted[1:]]
-        spare = free - budget.finals_cost(bags)
+        bags = [*wanted[:1], *half_done, *wanted[1:_BAGS_BEFORE_WHOLE_FITS]]
+        spare = free - budget.finals_cost(bags) - self.whole_fits.kept_back(outlook.blend)
+        for trial in wanted[_BAGS_BEFORE_WHOLE_FITS:]:
+            if (cost := budget.finals_cost([trial])) <= spare or 2 * len(trial.seeds) >= budget.n_seeds:
+                bags.append(trial)
+                spare -= cost
         return bags + self._runners_up(bags, spare / 2 if budget.share_spent < _OPENING_SHARE else spare)
 
     def _runners_up(self, bags: list[Trial], free: float) -> list[Trial]:
