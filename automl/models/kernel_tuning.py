@@ -40,6 +40,7 @@ def tune(
     n_mixed = n_axes if mixes and n_axes <= _MOST_MIXED_AXES else 0
     log_stretch, log_ridge, mixing = np.zeros(n_axes), np.array(np.log(ridge)), np.zeros((n_mixed, n_mixed))
     values = [log_stretch, log_ridge, mixing][: 3 if n_mixed else 2]
+    rates = _RATES[: len(values)]
     means, squares = ([np.zeros_like(value) for value in values] for _ in range(2))
     for step in range(1, steps + 1):
         tick()
@@ -56,7 +57,7 @@ def tune(
         if n_mixed:
             slopes.append(inputs.T @ by_point + prior * _MIXING_PRIOR * mixing)
         pace = min(1, 2 * (1 - (step - 1) / steps))
-        for value, slope, mean, square, rate in zip(values, slopes, means, squares, _RATES, strict=False):
+        for value, slope, mean, square, rate in zip(values, slopes, means, squares, rates, strict=True):
             mean += 0.3 * (slope - mean)
             square += (np.square(slope) - square) / step
             value -= pace * rate * mean / (np.sqrt(square) + 0.1 * np.sqrt(square.mean()) + 1e-12)

@@ -30,6 +30,8 @@ class WholeFits:
         return self.budget.within_share(_SHARE, self._missing(expected_blend))
 
     def finals(self) -> Iterator[Final]:
+        if not self.budget.whole_row_ratio:  # there will be none, so no blend needs choosing
+            return
         trials = shortlist(self.ledger, self.metric)
         if self.budget.finals_are_the_bag:
             trials = [trial for trial in trials if not self.budget.missing_seeds(trial)]
