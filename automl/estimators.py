@@ -27,7 +27,7 @@ from automl.results.result import Result
 from automl.results.source import read_dataset
 from automl.run_in_python import run_in_python
 from automl.search import database
-from automl.settings import CommonSettings, validated
+from automl.settings import CommonSettings, Settings, validated
 
 if TYPE_CHECKING:
     from automl.report.page import Report
@@ -49,7 +49,7 @@ class _AutoEstimator(CommonSettings, BaseEstimator):
         frame, roles = _with_roles(frame, self, sample_weight, groups)
         settings = validated(self._setting_values() | roles)
 
-        def read() -> Dataset:
+        def read(settings: Settings) -> Dataset:
             dataset = prepare(frame, settings, y=target, classify=is_classifier(self))
             return replace(dataset, columns=columns, named=hasattr(X, "columns"))
 
@@ -222,7 +222,7 @@ def train(data: str | PathLike[str], **settings: Any) -> AutoClassifier | AutoRe
     """
     started = time.monotonic()
     checked = validated(settings | {"data": data})
-    return _estimator_of(run_in_python(checked, lambda: read_dataset(checked), started))
+    return _estimator_of(run_in_python(checked, read_dataset, started))
 
 
 def _estimator_of(result: Result) -> AutoClassifier | AutoRegressor:

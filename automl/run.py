@@ -8,12 +8,13 @@ from pathlib import Path
 
 from sqlalchemy.engine import URL
 
+from automl.data.columns import PhraseColumn
 from automl.data.dataset import Dataset
 from automl.errors import RunError, UserError
 from automl.metrics.custom import custom_metric
 from automl.metrics.metric import Metric, Truth, named_metric
 from automl.results.conclude import conclude
-from automl.results.folder import DATABASE, FORMAT, Manifest, RunFolder, claimed_folder
+from automl.results.folder import DATABASE, FORMAT, Manifest, RunFolder, claimed_folder, runs_without_phrases
 from automl.results.identity import identity_of
 from automl.results.result import Result
 from automl.search import database
@@ -61,7 +62,7 @@ def execute(
     settings: Settings,
     lineup: Lineup,
     executor: Executor,
-    read: Callable[[], Dataset],
+    read: Callable[[Settings], Dataset],
     observer: Observer,
     *,
     started: float,
@@ -69,7 +70,8 @@ def execute(
 ) -> Result:
     """With `scratch`, the folder is thrown away afterwards, so it gets no database and no archive."""
     given_url = _reachable(settings.storage)
-    dataset = read()
+    dataset = read(settings)
+    settings, dataset = _as_begun(settings, dataset, lineup, read)
     metric = _metric(settings, dataset)
     with (
         _opened_run(settings, lineup, executor.size, dataset, metric, given_url, started) as run,
@@ -91,6 +93,25 @@ def execute(
             if not scratch:
                 result.write(run.folder.path)
     return result
+
+
+def _as_begun(
+    settings: Settings, dataset: Dataset, lineup: Lineup, read: Callable[[Settings], Dataset]
+) -> tuple[Settings, Dataset]:
+    """A stored run that knows no phrases resumes with them as plain texts, as its fits had them."""
+    phrases = [column.name for column in dataset.schema.columns if isinstance(column, PhraseColumn)]
+    if phrases and (folders := list(runs_without_phrases(settings.out, _default_name(settings, dataset)))):
+        as_texts = replace(settings, text=(*settings.text, *phrases))
+        earlier = read(as_texts)
+        identity = identity_of(as_texts, earlier, _metric(as_texts, earlier), lineup.declared)
+        if not all(folder.obstacle(identity) for folder in folders):
+            return as_texts, earlier
+    return settings, dataset
+
+
+def _default_name(settings: Settings, dataset: Dataset) -> str:
+    source = Path(settings.data or "data").name.split(":")[-1].partition(".")[0]
+    return f"{source}-{dataset.target.name}"
 
 
 def _metric(settings: Settings, dataset: Dataset) -> Metric:
@@ -131,10 +152,9 @@ def _opened_run(
     request = Request(lineup.seconds_each, workers, lineup.automatic, **asked)
     plan = choose_plan(dataset.train, dataset.shape, dataset.splitter, metric, request)
     identity = identity_of(settings, dataset, metric, lineup.declared)
-    source = Path(settings.data or "data").name.split(":")[-1].partition(".")[0]
-    with claimed_folder(settings.out, f"{source}-{dataset.target.name}", identity) as folder:
+    with claimed_folder(settings.out, _default_name(settings, dataset), identity) as folder:
         name = folder.path.resolve().name
-        manifest = folder.read_manifest() or Manifest(name=name, identity=identity, plan=plan)
+        manifest = folder.read_manifest() or Manifest(name=name, identity=identity, plan=plan, reads_phrases=True)
         manifest.format, manifest.identity = FORMAT, identity
         manifest.spaces = lineup.spaces | manifest.spaces
         lineup = replace(lineup, spaces={model: manifest.spaces[model] for model in lineup.models})

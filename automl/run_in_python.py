@@ -16,7 +16,7 @@ from automl.search.lineup import Lineup
 from automl.settings import Settings
 
 
-def run_in_python(settings: Settings, read: Callable[[], Dataset], started: float) -> Result:
+def run_in_python(settings: Settings, read: Callable[[Settings], Dataset], started: float) -> Result:
     lineup, observer, is_scratch = Lineup.of(settings), _Warner(), settings.out is None
     scratch = tempfile.TemporaryDirectory(prefix="automl-") if is_scratch else nullcontext(settings.out)
     with scratch as out, open_executor(settings, lineup.models) as executor:

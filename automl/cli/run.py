@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -44,7 +45,7 @@ def run(source: str | None, **flags: Any) -> int:
 
         progress = Progress()
         result = execute(
-            settings, lineup, executor, lambda: _read_in_time(settings, started), progress, started=started
+            settings, lineup, executor, partial(_read_in_time, started=started), progress, started=started
         )
     print_summary(result.summary, progress.run.folder.path, started)
     return 128 + progress.stop_signal if progress.stop_signal else 0

@@ -267,13 +267,36 @@ class TextColumn:
         return (0,) * (self.loadings.shape[1] + 1)
 
     def encode(self, cells: Cells) -> Encoded:
-        values = np.full((len(cells.lower) + 1, len(self.cardinalities)), np.nan, np.float32)
-        values[:-1, :-1] = text.project(cells.lower, self.terms, self.rarity, self.loadings)
-        values[:-1, -1] = pc.utf8_length(cells.lower).to_numpy()
-        return Encoded(values[cells.index], _NONE)
+        return _with_length(text.project(cells.lower, self.terms, self.rarity, self.loadings), cells)
 
 
-Column = NumberColumn | BooleanColumn | CategoryColumn | DateColumn | TextColumn
+@dataclass(frozen=True)
+class PhraseColumn:
+    """A short text in a small table, where components would mostly be noise that models learn by heart."""
+
+    kind: ClassVar[str] = "text"
+    name: str
+    words: list[str]
+
+    @classmethod
+    def fit(cls, cells: Cells) -> "PhraseColumn":
+        return cls(cells.name, text.common_words(cells.lower))
+
+    @property
+    def cardinalities(self) -> tuple[int, ...]:
+        return (0,) * (len(self.words) + 1)
+
+    def encode(self, cells: Cells) -> Encoded:
+        return _with_length(text.word_flags(cells.lower, self.words), cells)
+
+
+def _with_length(by_spelling: np.ndarray, cells: Cells) -> Encoded:
+    values = np.full((len(by_spelling) + 1, by_spelling.shape[1] + 1), np.nan, np.float32)
+    values[:-1, :-1], values[:-1, -1] = by_spelling, pc.utf8_length(cells.lower).to_numpy()
+    return Encoded(values[cells.index], _NONE)
+
+
+Column = NumberColumn | BooleanColumn | CategoryColumn | DateColumn | TextColumn | PhraseColumn
 KINDS: dict[str, Any] = {
     kind.kind: kind for kind in (NumberColumn, BooleanColumn, CategoryColumn, DateColumn, TextColumn)
 }

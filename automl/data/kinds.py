@@ -17,6 +17,7 @@ from automl.data.columns import (
     DateColumn,
     Encoded,
     NumberColumn,
+    PhraseColumn,
     TextColumn,
     category_keys,
 )
@@ -35,6 +36,7 @@ _STRAY_SHARE = 0.05
 _STRAY_SPELLINGS = 3
 _UNIQUE_SHARE = 0.95
 _CASED_LETTERS = 8
+_MOST_PHRASES, _PHRASE_WORDS = 2000, 8
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid|idx)$|^id[\W_]"
     r"|^(index|row[\W_]?(no|num|number|id)?|unnamed: \d+)$)|[a-z]I[Dd]$"
@@ -64,7 +66,7 @@ def decide(cells: Cells, kind: str | None = None, keep: bool = False) -> Decisio
     elif kind == DateColumn.kind:
         column = DateColumn.fit(cells)
     elif kind == TextColumn.kind:
-        column = TextColumn.fit(cells)
+        column = (TextColumn if told or not _holds_few_phrases(cells) else PhraseColumn).fit(cells)
     else:
         column = CategoryColumn.fit(cells, keep_case=_case_matters(cells, told))
     return _unless_constant(cells, column, column.encode(cells))
@@ -153,6 +155,13 @@ def _words_per_text(cells: Cells) -> float:
     # Only spaces part words here, or a code such as 7590-vhveg would count as two.
     joined = pc.replace_substring_regex(cells.lower, r"[^\pL\pN ,;|]+", "")
     return float(pc.mean(pc.list_value_length(split_words(joined))).as_py())
+
+
+def _holds_few_phrases(cells: Cells) -> bool:
+    """Of one length, they might encode as a constant."""
+    if cells.counts.sum() > _MOST_PHRASES or len(pc.unique(pc.utf8_length(cells.lower))) == 1:
+        return False
+    return bool(pc.mean(pc.list_value_length(split_words(pc.unique(cells.lower)))).as_py() <= _PHRASE_WORDS)
 
 
 def _case_matters(cells: Cells, told: bool) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from automl.data.cells import SPELLING, Conventions, Table
-from automl.data.columns import KINDS, Column, Encoded
+from automl.data.columns import KINDS, Column, Encoded, PhraseColumn
 from automl.data.frames import as_frame
 from automl.data.losses import DataWarning, Loss, warn_of
 from automl.data.names import listed, match_columns
@@ -115,7 +115,7 @@ class Schema:
     def from_state(cls, info: dict[str, Any], arrays: dict[str, np.ndarray]) -> "Schema":
         columns = []
         for number, stored in enumerate(info["columns"]):
-            kind = KINDS[stored["kind"]]
+            kind = PhraseColumn if "words" in stored else KINDS[stored["kind"]]
             names = [field.name for field in dataclasses.fields(kind)]
             own = {name: arrays[key] for name in names if (key := f"{number}.{name}") in arrays}
             columns.append(kind(**own, **{name: stored[name] for name in names if name in stored}))

@@ -1,6 +1,7 @@
-"""Free text as a few dozen numbers: hashed words and word pairs, weighted by rarity and reduced by SVD."""
+"""Free text as a few dozen numbers: flags for its common words, or components of its words and word pairs."""
 
 import zlib
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ _MAX_FITTED_TEXTS = 20_000
 _MAX_CHARACTERS = 20_000  # of one text
 _BATCH = 20_000
 _POWER_STEPS = 3
+_FEWEST_USES = 10  # of a word with a flag
 _UNSPACED_SCRIPTS = r"([\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{So}!?])"  # each sign is a word
 
 
@@ -22,6 +24,27 @@ def split_words(texts: pa.Array) -> pa.Array:
     )
     spaced = pc.replace_substring_regex(spaced, r"[^\pL\pN\pM\p{So}!?]+", " ")
     return pc.split_pattern(pc.utf8_trim_whitespace(spaced), " ")
+
+
+def common_words(texts: pa.Array) -> list[str]:
+    """Those that several of the distinct texts have, and some lack; the commonest first.
+
+    >>> common_words(pa.array([f"flat {n}, {'high' if n < 12 else 'low'} street" for n in range(20)]))
+    ['high']
+    """
+    texts = pc.unique(texts)
+    uses = Counter(word for words in split_words(texts).to_pylist() for word in set(words))
+    common = [word for word, count in uses.items() if _FEWEST_USES <= count < len(texts)]
+    return sorted(common, key=lambda word: (-uses[word], word))[:MAX_COMPONENTS]
+
+
+def word_flags(texts: pa.Array, flagged: list[str]) -> np.ndarray:
+    """(n_texts, n_flagged)"""
+    words = split_words(texts)
+    places = pc.index_in(words.flatten(), pa.array(flagged, words.type.value_type)).fill_null(-1).to_numpy()
+    flags = np.zeros((len(texts), len(flagged)), np.float32)
+    flags[pc.list_parent_indices(words).to_numpy()[places >= 0], places[places >= 0]] = 1
+    return flags
 
 
 def _terms(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
@@ -52,7 +75,7 @@ def _weighted(
 
 
 def fit_terms(texts: pa.Array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Sorted term hashes, their rarity, and their (n_terms, n_components) loadings."""
+    """Sorted term hashes, their rarity, and their (n_terms, n_components) loadings by SVD."""
     texts = pc.unique(texts).sort()  # so that the order of the rows plays no part
     texts = texts.take(np.linspace(0, len(texts) - 1, min(len(texts), _MAX_FITTED_TEXTS)).astype(np.int64))
     owners, hashes = _terms(texts)

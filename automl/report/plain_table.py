@@ -35,7 +35,7 @@ class PlainReading:
 
 def plain_reading(settings: Settings, table: RawTable, dataset: Dataset) -> PlainReading | None:
     """Each candidate call is tried, and what it gives is compared with the run's own encoding."""
-    if any(isinstance(column, TextColumn) for column in dataset.schema.columns):
+    if any(column.kind == TextColumn.kind for column in dataset.schema.columns):
         return None
     roles = (settings.weight, settings.group, settings.time_column, settings.fold_column)
     needed = {*dataset.schema.inputs, dataset.target.name, *filter(None, roles)}

@@ -5,7 +5,7 @@ import json
 import re
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,13 +20,14 @@ from automl.search.ledger import Ledger
 from automl.search.plan import Plan
 from automl.search.space import Space
 
-FORMAT = 4
+FORMAT = 5
 MANIFEST, PREDICTOR, DATABASE, TRIALS, _LOCK = "run.json", "predictor.zip", "studies.db", "trials", ".lock"
 HELD_OUT = "held_out.safetensors"
 
 
 class Manifest(BaseModel):
     format: int = FORMAT
+    reads_phrases: bool = False  # a run that began before format 5 encodes every text by components
     id: str = Field(default_factory=lambda: secrets.token_hex(4))
     name: str  # the folder's name when the run began, which its studies keep
     identity: dict[str, Any]  # all that must stay the same for its trials to be comparable
@@ -109,15 +110,25 @@ class RunFolder:
             yield
 
 
+def _candidates(out: str | None, default_name: str) -> Iterator[RunFolder]:
+    if out is not None:
+        return iter([RunFolder(Path(out).expanduser())])
+    name = re.sub(r"[^\w.-]+", "_", default_name).strip("._-")[:100] or "run"
+    return (RunFolder(Path("runs", name if n == 1 else f"{name}-{n}")) for n in itertools.count(1))
+
+
+def runs_without_phrases(out: str | None, default_name: str) -> Iterator[RunFolder]:
+    """Among the folders that a call might resume."""
+    for folder in itertools.takewhile(lambda folder: folder.path.exists(), _candidates(out, default_name)):
+        with suppress(UserError):  # `claimed_folder` says what is wrong with it
+            if (manifest := folder.read_manifest()) and not manifest.reads_phrases:
+                yield folder
+
+
 @contextmanager
 def claimed_folder(out: str | None, default_name: str, identity: dict[str, Any]) -> Iterator[RunFolder]:
     """The named folder, or the first of the default's numbered siblings that is free or holds this run."""
-    if out is None:
-        name = re.sub(r"[^\w.-]+", "_", default_name).strip("._-")[:100] or "run"
-        siblings = (RunFolder(Path("runs", name if n == 1 else f"{name}-{n}")) for n in itertools.count(1))
-        folder = next(sibling for sibling in siblings if not sibling.obstacle(identity))
-    else:
-        folder = RunFolder(Path(out).expanduser())
+    folder = next(f for f in _candidates(out, default_name) if out is not None or not f.obstacle(identity))
 
     def refuse_if_taken() -> None:
         if obstacle := folder.obstacle(identity):

@@ -225,15 +225,38 @@ def test_float32_keeps_close_or_extreme_values_apart(cells):
     assert len(np.unique(x[:, 0])) == 10
 
 
-def test_text_is_reduced_to_columns_that_carry_its_words():
+@pytest.mark.parametrize("n_filler", [5, 12])
+def test_text_is_reduced_to_columns_that_carry_its_words(n_filler):
     random = np.random.default_rng(0)
     y = two_classes(600)
     moods, filler = (["awful", "late", "rude"], ["great", "kind", "quick"]), [f"word{n}" for n in range(200)]
-    texts = [" ".join([*random.choice(moods[label], 2), *random.choice(filler, 5)]) for label in y]
+    texts = [" ".join([*random.choice(moods[label], 2), *random.choice(filler, n_filler)]) for label in y]
     dataset = prepared({"review": texts, "y": y}, holdout=0.3)
     assert 10 < len(dataset.schema.sources) < 60
     weights = np.linalg.lstsq(dataset.train.x, dataset.train.y - 0.5)[0]
     assert np.mean((dataset.test.x @ weights > 0) == dataset.test.y) > 0.95
+
+
+def guests(n_rows):
+    return [f"{['Dr.', 'Ms', 'MS.'][n % 3]} Name{n}, Family{n // 2}" for n in range(n_rows)]
+
+
+def test_short_texts_of_a_small_table_become_flags_for_their_common_words():
+    schema = reloaded(prepared(with_target(guests(300))).schema)
+    new = pd.DataFrame({"a": ["dr Who", "Ms. Dr", "Nobody", "...", None]})
+    expected = [[0, 1, 6], [1, 1, 6], [0, 0, 6], [0, 0, 3], [np.nan] * 3]
+    np.testing.assert_array_equal(schema.encode(new), expected)
+    np.testing.assert_array_equal(schema.encode(new[-1:]), expected[-1:])
+
+
+def test_short_texts_without_common_words_keep_their_length():
+    dataset = prepared(with_target([f"Name{n} Family{n}" for n in range(40)]))
+    assert dataset.schema.encode(pd.DataFrame({"a": ["Jo Li"]})).tolist() == [[5]]
+
+
+@pytest.mark.parametrize(("n_rows", "told", "width"), [(300, {"text": "a"}, 16), (2100, {}, 49)])
+def test_short_texts_get_components_if_they_are_many_or_the_user_says(n_rows, told, width):
+    assert prepared(with_target(guests(n_rows)), **told).train.x.shape[1] == width
 
 
 def test_identifiers_and_constants_are_left_out_and_named():

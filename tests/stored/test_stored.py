@@ -57,6 +57,25 @@ def test_an_automatic_run_keeps_its_floor_and_its_fits_on_all_rows(expected):
     assert any(trial.wholes for trial in trials_in("automatic"))
 
 
+@pytest.mark.parametrize("out", ["", "--out runs/notes-y"])
+def test_a_run_that_read_short_texts_by_components_resumes_so(automl, out):
+    """Release 0.4.0 wrote it: `automl run notes.csv --target y --models linear --trials 1 --seeds 1`."""
+    shutil.unpack_archive(Path(__file__).with_name("short-texts.zip"), ".")
+    width = len(load("runs/notes-y").predictor_.schema.sources)
+    for trials in (2, 3):
+        automl(f"run notes.csv --target y --models linear --trials {trials} --seeds 1 {out}")
+        assert len(trials_in("runs/notes-y")) == trials
+        assert len(load("runs/notes-y").predictor_.schema.sources) == width
+
+
+def test_a_new_run_with_forced_texts_is_not_that_without(automl):
+    X, y = rich_table(0)
+    X.assign(y=y).to_csv("notes.csv", index=False)
+    for flag in ("--text note", ""):
+        automl(f"run notes.csv --target y --models linear --trials 1 --seeds 1 {flag}")
+    assert sorted(path.name for path in Path("runs").iterdir()) == ["notes-y", "notes-y-2"]
+
+
 @pytest.mark.parametrize("spaces", [None, "lightgbm: {params: {rounds: 13, learning_rate: 0.25}}"])
 def test_a_run_does_not_resume_with_other_spaces(expected, spaces):
     Path("other.yaml").write_text(spaces or "")
