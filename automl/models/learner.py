@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
+from importlib import import_module
 from typing import Any, Self
 
 import numpy as np
@@ -54,6 +55,12 @@ class Learner:
     stand_ins: np.ndarray | None = None
     # The lesson's `valid_x` and its prediction, which the fit has already paid for.
     known: tuple[np.ndarray, np.ndarray] | None = None
+
+    @staticmethod
+    def warm_up(name: str, params: Params) -> None:
+        model_class(name).warm_up()
+        if name in MODELS and switched_on(params):
+            import_module("lightgbm")  # it measures the columns' importance
 
     @classmethod
     def fit(cls, name: str, params: Params, lesson: Lesson) -> Self:

@@ -38,7 +38,7 @@ class Linear(Model):
             return design, design.matrix(rows.x)
 
         design, terms = cached(training.cache, "linear", expand, variant=knots, keep=1)
-        loss = PenalisedLoss(terms, rows, shape, training.params["l2"])
+        loss = PenalisedLoss(terms, rows, shape, training.params["l2"], whiten=True)
 
         def predict(weights: np.ndarray) -> np.ndarray:
             return cls(design, weights, shape.n_classes).predict(np.asarray(training.valid_x))

@@ -13,7 +13,6 @@ from automl.data.split import Splitter
 from automl.metrics.metric import Metric, Truth
 from automl.models.contract import Params
 from automl.models.learner import Learner, Lesson
-from automl.models.registry import model_class
 from automl.models.watch import CHECKPOINTS, Judge, OutOfTimeError, PrunedError, TooSlowError
 from automl.search.experiment import Experiment
 from automl.search.plan import Plan, Stage
@@ -100,7 +99,7 @@ class Workload:
         curve: list[float] = []
         started = time.monotonic()
         try:
-            model_class(job.model).warm_up()
+            Learner.warm_up(job.model, job.params)
             started = time.monotonic()  # a library's first import is no cost of the config
             return self._fit(job, deadline, curve)
         except PrunedError:
