@@ -73,6 +73,9 @@ class Blend:
         if valid.ndim == 1:
             calibration = calibration.within_walls(valid, table)
             valid = decisions = calibration.bounded(valid)
+            if len(members) > 1 and table.time is None:  # a trend is expected to leave the range
+                average = weights @ predictions[kept]
+                calibration = replace(calibration, proven=[float(average.min()), float(average.max())])
         return cls(members, calibration, rows, valid, decisions)
 
     def within(self, limit: float) -> Self:

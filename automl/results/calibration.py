@@ -31,6 +31,9 @@ class Calibration:
     intercept: float = 0.0
     floor: float | None = None
     ceiling: float | None = None
+    # The lowest and highest held-out prediction. Nothing shows which member to believe beyond them, so
+    # there the average steps back by the members' standard deviation.
+    proven: list[float] | None = None
 
     @classmethod
     def fit(cls, predictions: np.ndarray, weights: np.ndarray, truth: Truth, metric: Metric) -> Self:
@@ -79,9 +82,15 @@ class Calibration:
 
     def term(self, prediction: np.ndarray) -> np.ndarray:
         """What is averaged of a member's prediction."""
+        if self.proven:
+            return np.column_stack([prediction, np.square(prediction - self.proven[0], dtype=np.float64)])
         return prediction.astype(np.float64) ** self.power
 
     def finish(self, average: np.ndarray) -> np.ndarray:
+        if self.proven:
+            (low, high), (mean, square) = self.proven, average.T
+            deviation = np.sqrt(np.maximum(square - (mean - low) ** 2, 0))
+            average = mean + (mean.clip(low, high) - mean).clip(-deviation, deviation)
         if average.ndim == 1:
             return self.bounded(self.slope * average + self.intercept)
         powered = np.maximum(average, MIN_PROBABILITY**self.power) ** (1 / self.power / self.temperature)

@@ -104,3 +104,21 @@ def test_an_end_of_the_scored_rows_alone_is_no_wall():
     cause = np.random.default_rng(0).normal(size=1000)
     table = Rows(np.zeros((1001, 1)), np.r_[cause.clip(0), -5])
     assert Calibration().within_walls(cause, table).floor is None
+
+
+@pytest.mark.parametrize("offset", [0, 1e9])
+def test_beyond_its_held_out_predictions_a_blend_steps_back_by_its_members_deviation(offset):
+    calibration = Calibration(proven=[offset, offset + 10])
+    members = offset + np.array([[2.0, 20, 30, 8, -8], [6, 20, 20, 14, -4]])
+    np.testing.assert_allclose(
+        calibration.blend(members, [0.5, 0.5]) - offset, [4, 20, 20, 10, -4], atol=1e-4
+    )
+
+
+def test_a_single_config_and_a_time_order_extrapolate_freely():
+    rng = np.random.default_rng(0)
+    y = rng.normal(size=500)
+    members = y + rng.normal(0, 0.3, (2, 500))
+    assert blend(members, y, "rmse").calibration.proven == pytest.approx([y.min(), y.max()], abs=0.6)
+    assert blend(members[:1], y, "rmse").calibration.proven is None
+    assert blend(members, y, "rmse", time=np.arange(500)).calibration.proven is None
