@@ -154,7 +154,9 @@ def _opened_run(
     identity = identity_of(settings, dataset, metric, lineup.declared)
     with claimed_folder(settings.out, _default_name(settings, dataset), identity) as folder:
         name = folder.path.resolve().name
-        manifest = folder.read_manifest() or Manifest(name=name, identity=identity, plan=plan, reads_phrases=True)
+        manifest = folder.read_manifest() or Manifest(
+            name=name, identity=identity, plan=plan, reads_phrases=True
+        )
         manifest.format, manifest.identity = FORMAT, identity
         manifest.spaces = lineup.spaces | manifest.spaces
         lineup = replace(lineup, spaces={model: manifest.spaces[model] for model in lineup.models})

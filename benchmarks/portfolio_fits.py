@@ -23,7 +23,7 @@ from automl.data.dataset import Dataset
 from automl.data.prepare import prepare
 from automl.metrics.metric import named_metric
 from automl.models.contract import Params
-from automl.models.registry import model_class
+from automl.models.learner import Learner
 from automl.search.job import Job, Workload
 from automl.search.plan import Plan
 from automl.search.space import Config
@@ -49,7 +49,7 @@ def read_dataset(folder: Path, case: str) -> tuple[Dataset, Settings]:
 
 def held_out(workload: Workload, model: str, params: Params) -> dict[str, np.ndarray] | None:
     """The folds' predictions and then the bag's for the test rows, with the processor time of a fit."""
-    model_class(model)  # its import is no cost of the config
+    Learner.warm_up(model, params)  # imports are no cost of the config
     started, fits = time.process_time(), []
     for fold in range(workload.plan.search_folds):
         job = Job(model, 0, "fold", fold, params, stops_early=True, allowance=ALLOWANCE, seconds_left=10)

@@ -17,7 +17,7 @@ params:
   max_cat_to_onehot: {choices: [4, 16, 64], default: 16}
   linear_start: {choices: [false, true], default: false}
   target_encoding: {choices: [false, true], default: false}
-  crosses: {choices: [0, 12, 40], default: 0}
+  crosses: {choices: [0, 12, 40, 120], default: 0}
   arithmetic: {choices: [0, 8, 24], default: 0}
   neighbours: {choices: [false, true], default: false}
   unskew_target: {choices: [false, true], default: false}

@@ -115,7 +115,7 @@ class Schema:
     def from_state(cls, info: dict[str, Any], arrays: dict[str, np.ndarray]) -> "Schema":
         columns = []
         for number, stored in enumerate(info["columns"]):
-            kind = PhraseColumn if "words" in stored else KINDS[stored["kind"]]
+            kind: Any = PhraseColumn if "words" in stored else KINDS[stored["kind"]]
             names = [field.name for field in dataclasses.fields(kind)]
             own = {name: arrays[key] for name in names if (key := f"{number}.{name}") in arrays}
             columns.append(kind(**own, **{name: stored[name] for name in names if name in stored}))

@@ -17,6 +17,7 @@ from automl.models.importance import stretched_embedding
 from automl.models.kernel_tuning import tune
 from automl.models.kernels import calibrate, squared_distances
 from automl.models.links import from_scores
+from automl.models.ramps import Ramps
 from automl.models.sampling import sampled_rows
 
 _BLOCK_ROWS = 512
@@ -47,6 +48,7 @@ class KernelRidge(Model):
 
     kernel: str
     embedding: Embedding
+    ramps: Ramps | None
     projection: np.ndarray | None  # (n_axes, n_axes), if the distances were tuned
     centres: np.ndarray  # (n_experts, n_axes)
     experts: list[_Expert]
@@ -65,7 +67,11 @@ class KernelRidge(Model):
         params, watch, n_classes = training.params, training.watch, training.shape.n_classes
         rows = sampled_rows(training)
         embedding = stretched_embedding(training, rows, bandwidth=params["bandwidth"])
-        points = embedding.transform(rows.x)
+        points, ramps = embedding.transform(rows.x), None
+        families = np.arange(points.shape[1])
+        if params.get("ramps"):
+            ramps = Ramps.fit(points, params["ramps"])
+            points, families = ramps.beside(points), np.r_[embedding.column, ~embedding.column[ramps.axis]]
         targets = rows.y[:, None] if not n_classes else np.eye(n_classes)[rows.y, -training.shape.n_outputs :]
         mean = np.average(targets, axis=0, weights=rows.weight)
         projection, ridge = None, params["ridge"]
@@ -76,7 +82,8 @@ class KernelRidge(Model):
                 params["kernel"],
                 ridge,
                 steps=steps,
-                mixes=params["mix_columns"],
+                families=families,
+                n_mixed=len(embedding.column) * params["mix_columns"],
                 random=np.random.default_rng(training.seed),
                 tick=watch.check_deadline,
             )
@@ -92,12 +99,15 @@ class KernelRidge(Model):
             held_out[near[home[near] == i]] = outputs[home[near] == i]
         sample = np.arange(min(len(rows), _SAMPLE_ROWS))
         slope, intercept = calibrate(held_out[sample], rows.take(sample)) if n_classes else (np.ones(1), mean)
-        model = cls(params["kernel"], embedding, projection, centres, experts, slope, intercept, n_classes)
+        kernel = params["kernel"]
+        model = cls(kernel, embedding, ramps, projection, centres, experts, slope, intercept, n_classes)
         watch.step(lambda: model.predict(np.asarray(training.valid_x)))
         return model
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         points = self.embedding.transform(x)
+        if self.ramps:
+            points = self.ramps.beside(points)
         if self.projection is not None:  # in double precision, as rounding varies with the batch
             points = points.astype(np.float64) @ self.projection
         home = np.concatenate(
@@ -112,6 +122,7 @@ class KernelRidge(Model):
     def state(self) -> State:
         arrays = {"centres": self.centres, "slope": self.slope, "intercept": self.intercept}
         arrays |= {} if self.projection is None else {"projection": self.projection}
+        arrays |= nested("ramps", vars(self.ramps)) if self.ramps else {}
         experts = listed([vars(expert) for expert in self.experts])
         return arrays | nested("embedding", self.embedding.state()) | nested("experts", experts)
 
@@ -122,6 +133,7 @@ class KernelRidge(Model):
         return cls(
             params["kernel"],
             embedding,
+            Ramps(**part("ramps", state)) if params.get("ramps") else None,
             state.get("projection"),
             state["centres"],
             experts,

@@ -9,8 +9,9 @@ from scipy import linalg
 from automl.models.kernels import squared_distances
 
 _BATCH_ROWS = 400
-_RATES = (0.2, 0.25, 0.05)  # of the stretches' logarithms, the penalty's logarithm and the mixing
-_STRETCH_PRIOR, _MIXING_PRIOR = 0.5, 20.0  # precisions: a few rows should not move an axis far
+_STRETCH_RATE, _DEVIATION_RATE, _RIDGE_RATE, _MIXING_RATE = 0.2, 0.15, 0.25, 0.05
+# Precisions: a few rows should not move an axis far.
+_STRETCH_PRIOR, _DEVIATION_PRIOR, _MIXING_PRIOR = 0.5, 1.0, 20.0
 _RIDGE_RANGE = (1e-4, 30.0)
 _MOST_MIXED_AXES = 96
 
@@ -21,6 +22,19 @@ class Tuned:
     ridge: float
 
 
+class _Adam:
+    def __init__(self, value: np.ndarray, rate: float) -> None:
+        self.value, self._rate, self._steps = value, rate, 0
+        self._mean, self._square = np.zeros_like(value), np.zeros_like(value)
+
+    def descend(self, slope: np.ndarray | float, pace: float) -> None:
+        self._steps += 1
+        self._mean += 0.3 * (slope - self._mean)
+        self._square += (np.square(slope) - self._square) / self._steps
+        typical = np.sqrt(self._square.sum() / max(self._square.size, 1))
+        self.value -= pace * self._rate * self._mean / (np.sqrt(self._square) + 0.1 * typical + 1e-12)
+
+
 def tune(
     points: np.ndarray,
     targets: np.ndarray,
@@ -28,42 +42,44 @@ def tune(
     ridge: float,
     *,
     steps: int,
-    mixes: bool,
+    families: np.ndarray,
+    n_mixed: int,
     random: np.random.Generator,
     tick: Callable[[], None],
 ) -> Tuned:
-    """Adam on batches of rows. Each axis gets a stretch, and with `mixes` a share of the other axes.
+    """Adam on batches of rows. points is (n_rows, n_axes); targets is (n_rows, n_outputs) and centred.
 
-    points is (n_rows, n_axes); targets is (n_rows, n_outputs) and centred.
+    The axes with one number in `families` share a stretch, from which each may deviate. The first
+    `n_mixed` axes also get a share of all the others.
     """
-    n_rows, n_axes = points.shape
-    n_mixed = n_axes if mixes and n_axes <= _MOST_MIXED_AXES else 0
-    log_stretch, log_ridge, mixing = np.zeros(n_axes), np.array(np.log(ridge)), np.zeros((n_mixed, n_mixed))
-    values = [log_stretch, log_ridge, mixing][: 3 if n_mixed else 2]
-    rates = _RATES[: len(values)]
-    means, squares = ([np.zeros_like(value) for value in values] for _ in range(2))
-    for step in range(1, steps + 1):
+    (n_rows, n_axes), family = points.shape, np.unique(families, return_inverse=True)[1]
+    has_siblings = np.bincount(family)[family] > 1
+    n_mixed *= n_mixed <= _MOST_MIXED_AXES
+    stretch = _Adam(np.zeros(family.max() + 1), _STRETCH_RATE)  # logarithms, as are the next two
+    deviation, penalty = _Adam(np.zeros(n_axes), _DEVIATION_RATE), _Adam(np.array(np.log(ridge)), _RIDGE_RATE)
+    mixing = _Adam(np.zeros((n_axes, n_mixed)), _MIXING_RATE)
+    for step in range(steps):
         tick()
-        stretched = points * np.exp(log_stretch, dtype=np.float32)
+        stretched = points * np.exp(stretch.value[family] + deviation.value, dtype=np.float32)
         batch = _batch(stretched, random)
-        inputs, prior = stretched[batch], len(batch) / n_rows
-        mixed = inputs + inputs @ mixing if n_mixed else inputs
-        by_point, by_ridge = _slopes(mixed, targets[batch], kernel, float(np.exp(log_ridge)))
-        by_input = by_point + by_point @ mixing.T if n_mixed else by_point
-        by_stretch = (by_input * inputs).sum(axis=0) + prior * _STRETCH_PRIOR * (
-            log_stretch - log_stretch.mean()
-        )
-        slopes = [by_stretch, by_ridge]
-        if n_mixed:
-            slopes.append(inputs.T @ by_point + prior * _MIXING_PRIOR * mixing)
-        pace = min(1, 2 * (1 - (step - 1) / steps))
-        for value, slope, mean, square, rate in zip(values, slopes, means, squares, rates, strict=True):
-            mean += 0.3 * (slope - mean)
-            square += (np.square(slope) - square) / step
-            value -= pace * rate * mean / (np.sqrt(square) + 0.1 * np.sqrt(square.mean()) + 1e-12)
-        np.clip(log_ridge, *np.log(_RIDGE_RANGE), out=log_ridge)
-    projection = np.exp(log_stretch)[:, None] * (np.eye(n_axes) + (mixing if n_mixed else 0))
-    return Tuned(projection.astype(np.float32), float(np.exp(log_ridge)))
+        inputs, mixed = stretched[batch], stretched[batch].astype(np.float64)
+        mixed[:, :n_mixed] += inputs @ mixing.value
+        by_point, by_ridge = _slopes(mixed, targets[batch], kernel, float(np.exp(penalty.value)))
+        by_mixing = inputs.T @ by_point[:, :n_mixed]
+        by_point += by_point[:, :n_mixed] @ mixing.value.T
+        by_axis = (by_point * inputs).sum(axis=0)
+
+        prior, pace = len(batch) / n_rows, min(1, 2 * (1 - step / steps))
+        apart = stretch.value - stretch.value.mean()
+        stretch.descend(np.bincount(family, by_axis) + prior * _STRETCH_PRIOR * apart, pace)
+        deviation.descend(has_siblings * by_axis + prior * _DEVIATION_PRIOR * deviation.value, pace)
+        mixing.descend(by_mixing + prior * _MIXING_PRIOR * mixing.value, pace)
+        penalty.descend(by_ridge, pace)
+        np.clip(penalty.value, *np.log(_RIDGE_RANGE), out=penalty.value)
+    projection = np.eye(n_axes)
+    projection[:, :n_mixed] += mixing.value
+    projection *= np.exp(stretch.value[family] + deviation.value)[:, None]
+    return Tuned(projection.astype(np.float32), float(np.exp(penalty.value)))
 
 
 def _batch(points: np.ndarray, random: np.random.Generator) -> np.ndarray:

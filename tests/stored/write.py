@@ -34,6 +34,7 @@ GENERATED = {
     "neighbours": True,
     "linear_start": True,
     "tuning_steps": 10,
+    "ramps": 4,
     "column_selection": 1,
 }
 
