@@ -104,7 +104,7 @@ def _as_begun(
         as_texts = replace(settings, text=(*settings.text, *phrases))
         earlier = read(as_texts)
         identity = identity_of(as_texts, earlier, _metric(as_texts, earlier), lineup.declared)
-        if not all(folder.obstacle(identity) for folder in folders):
+        if settings.out or not all(folder.obstacle(identity) for folder in folders):
             return as_texts, earlier
     return settings, dataset
 

@@ -9,9 +9,11 @@ kernel_ridge:
      tuning_steps: 60}
   - {tables: {rows: [8000, null]}, bandwidth: 2.0, expert_rows: 700, kernel: laplace, mix_columns: true,
      ridge: 0.05, tuning_steps: 30}
-  - {ramps: 8, tuning_steps: 60, ridge: 0.05, bandwidth: 2.0, expert_rows: 1000, mix_columns: true, unskew_target: true}
-  - {ramps: 8, tuning_steps: 60, ridge: 0.05, bandwidth: 2.0, expert_rows: 1000, mix_columns: true, kernel: laplace}
-  - {tables: {classes: [0, 2]}, ramps: 16, tuning_steps: 60, ridge: 0.05, bandwidth: 2.0, expert_rows: 1000,
+  - {tables: {columns: [1, 60]}, ramps: 8, tuning_steps: 60, ridge: 0.05, bandwidth: 2.0,
+     expert_rows: 1000, mix_columns: true, unskew_target: true}
+  - {tables: {columns: [1, 60]}, ramps: 8, tuning_steps: 60, ridge: 0.05, bandwidth: 2.0,
+     expert_rows: 1000, mix_columns: true, kernel: laplace}
+  - {tables: {classes: [0, 2], columns: [1, 60]}, ramps: 16, tuning_steps: 60, ridge: 0.05, bandwidth: 2.0, expert_rows: 1000,
      mix_columns: true, unskew_target: true, target_encoding: true}
   - {tables: {classes: [0, 0]}, arithmetic: 8, tuning_steps: 30, ridge: 0.05, bandwidth: 2.0, expert_rows: 1000,
      unskew_target: true, target_encoding: true}
@@ -48,7 +50,7 @@ mlp:
      weight_decay: 0.4, width: 128}
   - {tables: {rows: [0, 7999]}, dropout: 0.05, embedding: pbld, embedding_width: 4, epochs: 30, scaling: robust,
      sigma: 0.2}
-  - {tables: {rows: [0, 7999]}, activation: silu, batch_norm: false, embedding: none, epochs: 40, learning_rate: 0.012,
+  - {tables: {rows: [0, 7999], classes: [2, null]}, activation: silu, batch_norm: false, embedding: none, epochs: 40, learning_rate: 0.012,
      scaling: robust, unskew_target: true, weight_decay: 0.1, width: 128}
   - {optimizer: muon, weight_decay: 0.2, width: 128}
   - {tables: {rows: [8000, null]}, activation: silu, embedding: pbld, embedding_width: 4, learning_rate: 0.006,

@@ -276,11 +276,11 @@ class PhraseColumn:
 
     kind: ClassVar[str] = "text"
     name: str
-    words: list[str]
+    words: list[int]  # hashed, as they may be names
 
     @classmethod
     def fit(cls, cells: Cells) -> "PhraseColumn":
-        return cls(cells.name, text.common_words(cells.lower))
+        return cls(cells.name, text.common_words(pc.unique(cells.lower)))
 
     @property
     def cardinalities(self) -> tuple[int, ...]:

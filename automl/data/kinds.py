@@ -24,7 +24,7 @@ from automl.data.columns import (
 from automl.data.names import quoted
 from automl.data.numbers import matches, only_currency
 from automl.data.readings import read_numbers
-from automl.data.text import split_words
+from automl.data.text import MAX_COMPONENTS, common_words, split_words
 from automl.errors import UserError
 
 EMPTY, CONSTANT, IDENTIFIER = "empty", "constant", "identifier"
@@ -158,10 +158,13 @@ def _words_per_text(cells: Cells) -> float:
 
 
 def _holds_few_phrases(cells: Cells) -> bool:
-    """Of one length, they might encode as a constant."""
-    if cells.counts.sum() > _MOST_PHRASES or len(pc.unique(pc.utf8_length(cells.lower))) == 1:
+    """Whether flags would lose little: the texts are few and short, seldom repeat, and share few words."""
+    n_filled = cells.counts.sum()
+    if n_filled > _MOST_PHRASES or len(texts := pc.unique(cells.lower)) < _UNIQUE_SHARE * n_filled:
         return False
-    return bool(pc.mean(pc.list_value_length(split_words(pc.unique(cells.lower)))).as_py() <= _PHRASE_WORDS)
+    lengths_vary = len(pc.unique(pc.utf8_length(texts))) > 1  # or they might encode as a constant
+    is_short = pc.mean(pc.list_value_length(split_words(texts))).as_py() <= _PHRASE_WORDS
+    return lengths_vary and is_short and len(common_words(texts)) <= MAX_COMPONENTS
 
 
 def _case_matters(cells: Cells, told: bool) -> bool:

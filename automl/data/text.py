@@ -1,7 +1,6 @@
 """Free text as a few dozen numbers: flags for its common words, or components of its words and word pairs."""
 
 import zlib
-from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ _MAX_FITTED_TEXTS = 20_000
 _MAX_CHARACTERS = 20_000  # of one text
 _BATCH = 20_000
 _POWER_STEPS = 3
-_FEWEST_USES = 10  # of a word with a flag
+_FEWEST_USES, _TEXTS_A_USE = (3, 10), 70  # of a word with a flag: more texts ask for more
 _UNSPACED_SCRIPTS = r"([\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{So}!?])"  # each sign is a word
 
 
@@ -26,34 +25,34 @@ def split_words(texts: pa.Array) -> pa.Array:
     return pc.split_pattern(pc.utf8_trim_whitespace(spaced), " ")
 
 
-def common_words(texts: pa.Array) -> list[str]:
-    """Those that several of the distinct texts have, and some lack; the commonest first.
-
-    >>> common_words(pa.array([f"flat {n}, {'high' if n < 12 else 'low'} street" for n in range(20)]))
-    ['high']
-    """
-    texts = pc.unique(texts)
-    uses = Counter(word for words in split_words(texts).to_pylist() for word in set(words))
-    common = [word for word, count in uses.items() if _FEWEST_USES <= count < len(texts)]
-    return sorted(common, key=lambda word: (-uses[word], word))[:MAX_COMPONENTS]
+def common_words(texts: pa.Array) -> list[int]:
+    """The hashes of the words that several of the texts have, and some lack; the commonest first."""
+    owners, hashes = _hashed_words(texts)
+    words, uses = np.unique(np.unique(owners << 32 | hashes) % 2**32, return_counts=True)
+    is_common = (uses >= np.clip(len(texts) // _TEXTS_A_USE, *_FEWEST_USES)) & (uses < len(texts))
+    return words[is_common][np.argsort(-uses[is_common], kind="stable")].tolist()
 
 
-def word_flags(texts: pa.Array, flagged: list[str]) -> np.ndarray:
-    """(n_texts, n_flagged)"""
-    words = split_words(texts)
-    places = pc.index_in(words.flatten(), pa.array(flagged, words.type.value_type)).fill_null(-1).to_numpy()
-    flags = np.zeros((len(texts), len(flagged)), np.float32)
-    flags[pc.list_parent_indices(words).to_numpy()[places >= 0], places[places >= 0]] = 1
+def word_flags(texts: pa.Array, words: list[int]) -> np.ndarray:
+    """(n_texts, n_words)"""
+    owners, hashes = _hashed_words(texts)
+    flags = np.zeros((len(texts), len(words)), np.float32)
+    for flag, word in zip(flags.T, words, strict=True):
+        flag[owners[hashes == word]] = 1
     return flags
+
+
+def _hashed_words(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """The position of the text and the hash of the word, for each word in turn."""
+    words = split_words(texts)
+    encoded = pc.dictionary_encode(words.flatten())
+    hashes = np.array([zlib.crc32(word.encode()) for word in encoded.dictionary.to_pylist()], np.int64)
+    return pc.list_parent_indices(words).to_numpy().astype(np.int64), hashes[encoded.indices.to_numpy()]
 
 
 def _terms(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     """The position of the text and the hash of the term, for each distinct term of each text."""
-    words = split_words(texts)
-    owners = pc.list_parent_indices(words).to_numpy().astype(np.int64)
-    encoded = pc.dictionary_encode(words.flatten())
-    hashes = np.array([zlib.crc32(word.encode()) for word in encoded.dictionary.to_pylist()], np.int64)
-    singles = hashes[encoded.indices.to_numpy()]
+    owners, singles = _hashed_words(texts)
     paired = owners[1:] == owners[:-1]
     pairs = (singles[:-1] * 1_000_003 + singles[1:] + 1)[paired] % 2**32
     keys = np.sort(np.concatenate([owners << 32 | singles, owners[1:][paired] << 32 | pairs]))

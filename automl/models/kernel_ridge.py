@@ -1,7 +1,7 @@
 """Ridge regression with a kernel: smooth where trees are steps, so it blends well with them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Self
 
@@ -55,6 +55,7 @@ class KernelRidge(Model):
     slope: np.ndarray  # (1,): raw scores are slope x output + intercept
     intercept: np.ndarray  # (n_outputs,)
     n_classes: int
+    plain_points: list[np.ndarray]  # the experts' without their ramps, which would be far larger to store
 
     length = "solves"
 
@@ -67,11 +68,12 @@ class KernelRidge(Model):
         params, watch, n_classes = training.params, training.watch, training.shape.n_classes
         rows = sampled_rows(training)
         embedding = stretched_embedding(training, rows, bandwidth=params["bandwidth"])
-        points, ramps = embedding.transform(rows.x), None
-        families = np.arange(points.shape[1])
+        points = plain = embedding.transform(rows.x)
+        ramps, families = None, np.arange(points.shape[1])
         if params.get("ramps"):
             ramps = Ramps.fit(points, params["ramps"])
-            points, families = ramps.beside(points), np.r_[embedding.column, ~embedding.column[ramps.axis]]
+            points = ramps.beside(plain)
+            families = np.r_[embedding.column, ~embedding.column[ramps.axis]]  # a column's ramps are one more
         targets = rows.y[:, None] if not n_classes else np.eye(n_classes)[rows.y, -training.shape.n_outputs :]
         mean = np.average(targets, axis=0, weights=rows.weight)
         projection, ridge = None, params["ridge"]
@@ -87,7 +89,8 @@ class KernelRidge(Model):
                 random=np.random.default_rng(training.seed),
                 tick=watch.check_deadline,
             )
-            points, projection, ridge = points @ tuned.projection, tuned.projection, tuned.ridge
+            projection, ridge = tuned.projection, tuned.ridge
+            points = _placed(plain, ramps, projection) if ramps else points @ projection
         centres = _centres(points, params["expert_rows"])
         home, regions = _regions(points, centres, params["expert_rows"], watch.check_deadline)
         experts, held_out = [], np.zeros(targets.shape)
@@ -99,17 +102,13 @@ class KernelRidge(Model):
             held_out[near[home[near] == i]] = outputs[home[near] == i]
         sample = np.arange(min(len(rows), _SAMPLE_ROWS))
         slope, intercept = calibrate(held_out[sample], rows.take(sample)) if n_classes else (np.ones(1), mean)
-        kernel = params["kernel"]
-        model = cls(kernel, embedding, ramps, projection, centres, experts, slope, intercept, n_classes)
+        kernel, kept = params["kernel"], [plain[near] for near in regions] if ramps else []
+        model = cls(kernel, embedding, ramps, projection, centres, experts, slope, intercept, n_classes, kept)
         watch.step(lambda: model.predict(np.asarray(training.valid_x)))
         return model
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        points = self.embedding.transform(x)
-        if self.ramps:
-            points = self.ramps.beside(points)
-        if self.projection is not None:  # in double precision, as rounding varies with the batch
-            points = points.astype(np.float64) @ self.projection
+        points = _placed(self.embedding.transform(x), self.ramps, self.projection)
         home = np.concatenate(
             [squared_distances(block, self.centres).argmin(axis=1) for block in _blocks(points)]
         )
@@ -123,23 +122,29 @@ class KernelRidge(Model):
         arrays = {"centres": self.centres, "slope": self.slope, "intercept": self.intercept}
         arrays |= {} if self.projection is None else {"projection": self.projection}
         arrays |= nested("ramps", vars(self.ramps)) if self.ramps else {}
-        experts = listed([vars(expert) for expert in self.experts])
+        points = self.plain_points or [expert.points for expert in self.experts]
+        experts = listed([vars(e) | {"points": own} for e, own in zip(self.experts, points, strict=True)])
         return arrays | nested("embedding", self.embedding.state()) | nested("experts", experts)
 
     @classmethod
     def restore(cls, state: State, shape: Shape, params: Params) -> Self:
         embedding = Embedding.restore(part("embedding", state))
         experts = [_Expert(**expert) for expert in unlisted(part("experts", state))]
+        ramps, plain_points = None, []
+        if params.get("ramps"):
+            ramps, plain_points = Ramps(**part("ramps", state)), [expert.points for expert in experts]
+            experts = [replace(e, points=_placed(e.points, ramps, state.get("projection"))) for e in experts]
         return cls(
             params["kernel"],
             embedding,
-            Ramps(**part("ramps", state)) if params.get("ramps") else None,
+            ramps,
             state.get("projection"),
             state["centres"],
             experts,
             state["slope"],
             state["intercept"],
             shape.n_classes,
+            plain_points,
         )
 
     @classmethod
@@ -147,6 +152,12 @@ class KernelRidge(Model):
         """Smaller regions: the cost per row grows a little faster than their size."""
         size = int(params["expert_rows"] * share**0.75)
         return params | {"expert_rows": size} if size >= _FEWEST_ROWS else None
+
+
+def _placed(points: np.ndarray, ramps: Ramps | None, projection: np.ndarray | None) -> np.ndarray:
+    points = ramps.beside(points) if ramps else points
+    # In double precision, as rounding varies with the batch.
+    return points if projection is None else points.astype(np.float64) @ projection
 
 
 def _centres(points: np.ndarray, expert_rows: int) -> np.ndarray:

@@ -15,6 +15,7 @@ _MAX_CELLS = 80_000
 _POWERS = (1.0, 0.3)
 _SLOPE_PRIOR = 300  # rows' worth of belief in a slope of 1
 _WALL_SHARE, _FEWEST_AT_A_WALL = 0.005, 5
+_BEND_SHARE = 0.01  # of the proven range: about this far beyond it, the scale turns logarithmic
 _NEWTON_STEPS = 6
 _TEMPERATURE_PRIOR = 10.0  # pulls towards no change, which matters only with few rows
 _MIN_ROWS_FOR_A_RULE = 50
@@ -32,7 +33,7 @@ class Calibration:
     floor: float | None = None
     ceiling: float | None = None
     # The lowest and highest held-out prediction. Nothing shows which member to believe beyond them, so
-    # there the average steps back by the members' standard deviation.
+    # there the average is taken on a logarithmic scale, which favours the cautious ones.
     proven: list[float] | None = None
 
     @classmethod
@@ -83,14 +84,12 @@ class Calibration:
     def term(self, prediction: np.ndarray) -> np.ndarray:
         """What is averaged of a member's prediction."""
         if self.proven:
-            return np.column_stack([prediction, np.square(prediction - self.proven[0], dtype=np.float64)])
+            return _bent_beyond(*self.proven, values=prediction.astype(np.float64), bend=np.arcsinh)
         return prediction.astype(np.float64) ** self.power
 
     def finish(self, average: np.ndarray) -> np.ndarray:
         if self.proven:
-            (low, high), (mean, square) = self.proven, average.T
-            deviation = np.sqrt(np.maximum(square - (mean - low) ** 2, 0))
-            average = mean + (mean.clip(low, high) - mean).clip(-deviation, deviation)
+            average = _bent_beyond(*self.proven, values=average, bend=np.sinh)
         if average.ndim == 1:
             return self.bounded(self.slope * average + self.intercept)
         powered = np.maximum(average, MIN_PROBABILITY**self.power) ** (1 / self.power / self.temperature)
@@ -102,6 +101,11 @@ class Calibration:
     def decide(self, prediction: np.ndarray) -> np.ndarray:
         """Scores whose largest entry in each row is the predicted class."""
         return prediction if self.class_weights is None else prediction * self.class_weights
+
+
+def _bent_beyond(low: float, high: float, *, values: np.ndarray, bend: np.ufunc) -> np.ndarray:
+    inside, unit = values.clip(low, high), _BEND_SHARE * (high - low)
+    return inside + unit * bend((values - inside) / unit) if unit else values
 
 
 def _fit_line(values: np.ndarray, truth: Truth) -> tuple[float, float]:

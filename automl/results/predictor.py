@@ -57,7 +57,7 @@ class Predictor:
         """`shares` (n_members, n_rows) replaces the members' weights; a member skips the rows of share 0."""
         learners, calibration = self._learners, self.recipe.calibration
         n_classes, weights = len(self.target.classes), [member.weight for member in self.recipe.members]
-        total = np.zeros_like(calibration.term(np.ones((len(x), n_classes) if n_classes else len(x))))
+        total = np.zeros((len(x), n_classes) if n_classes else len(x))
 
         def add_up(batch: slice) -> None:
             rows, generated = x[batch], Generated()

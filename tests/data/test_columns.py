@@ -12,6 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from automl.data.columns import TextColumn
 from automl.data.dates import Moments
 from automl.data.numbers import Numerals
 from automl.data.schema import DataWarning, Schema
@@ -247,6 +248,11 @@ def test_short_texts_of_a_small_table_become_flags_for_their_common_words():
     expected = [[0, 1, 6], [1, 1, 6], [0, 0, 6], [0, 0, 3], [np.nan] * 3]
     np.testing.assert_array_equal(schema.encode(new), expected)
     np.testing.assert_array_equal(schema.encode(new[-1:]), expected[-1:])
+
+
+@pytest.mark.parametrize("texts", [guests(400) + guests(100), [f"a{n % 60} b{n % 7} c{n}" for n in range(600)]])
+def test_short_texts_keep_their_components_if_they_repeat_or_share_many_words(texts):
+    assert isinstance(prepared(with_target(texts)).schema.columns[0], TextColumn)
 
 
 def test_short_texts_without_common_words_keep_their_length():

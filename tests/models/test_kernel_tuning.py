@@ -40,6 +40,15 @@ def test_tuning_finds_a_direction_that_no_column_has():
     assert error({"tuning_steps": 30, "mix_columns": True}) < error({}) / 3
 
 
+def test_ramps_add_little_to_a_stored_fit():
+    x = np.random.default_rng(0).normal(size=(900, 6)).astype(np.float32)
+    lesson, space = Lesson(Rows(x, x.sum(axis=1)), Shape((0,) * 6, 0), 0), built_in_space("kernel_ridge")
+    sizes = [
+        len(Learner.fit("kernel_ridge", space.complete({"ramps": n}), lesson).to_bytes()) for n in (0, 16)
+    ]
+    assert sizes[1] < 1.3 * sizes[0]
+
+
 def test_ramps_let_the_fit_jump_in_one_column_and_stay_smooth_in_another():
     x = np.random.default_rng(0).uniform(-1, 1, (1400, 5)).astype(np.float32)
     y, shape = (np.tanh(30 * x[:, 0]) + np.sin(2 * x[:, 1:]).sum(axis=1)).astype(float), Shape((0,) * 5, 0)

@@ -107,12 +107,13 @@ def test_an_end_of_the_scored_rows_alone_is_no_wall():
 
 
 @pytest.mark.parametrize("offset", [0, 1e9])
-def test_beyond_its_held_out_predictions_a_blend_steps_back_by_its_members_deviation(offset):
+def test_beyond_its_held_out_predictions_a_blend_favours_its_cautious_members(offset):
     calibration = Calibration(proven=[offset, offset + 10])
-    members = offset + np.array([[2.0, 20, 30, 8, -8], [6, 20, 20, 14, -4]])
-    np.testing.assert_allclose(
-        calibration.blend(members, [0.5, 0.5]) - offset, [4, 20, 20, 10, -4], atol=1e-4
-    )
+    members = offset + np.array([[2.0, 15, 15, 15, 15, -5], [7, 15, 20, 40, 400, -30]])
+    inside, agreed, *rising, below = calibration.blend(members, [0.8, 0.2]) - offset
+    assert [inside, agreed] == pytest.approx([3, 15], abs=1e-3)
+    assert rising == pytest.approx([10 + 5**0.8 * far**0.2 for far in (10, 30, 390)], abs=0.01)
+    assert below == pytest.approx(-(5**0.8) * 30**0.2, abs=0.01)
 
 
 def test_a_single_config_and_a_time_order_extrapolate_freely():

@@ -7,7 +7,7 @@ import numpy as np
 import optuna
 import pytest
 
-from automl import AutoClassifier, load
+from automl import AutoClassifier, load, train
 from automl.results.folder import FORMAT
 from tests.processes import trials_in
 from tests.stored.write import SEARCH, floored, rich_table
@@ -66,6 +66,12 @@ def test_a_run_that_read_short_texts_by_components_resumes_so(automl, out):
         automl(f"run notes.csv --target y --models linear --trials {trials} --seeds 1 {out}")
         assert len(trials_in("runs/notes-y")) == trials
         assert len(load("runs/notes-y").predictor_.schema.sources) == width
+
+
+def test_such_a_run_is_refused_only_for_what_differs(automl):
+    shutil.unpack_archive(Path(__file__).with_name("short-texts.zip"), ".")
+    with pytest.raises(ValueError, match="with different metric"):
+        train("notes.csv", target="y", models="linear", metric="mae", out="runs/notes-y")
 
 
 def test_a_new_run_with_forced_texts_is_not_that_without(automl):
