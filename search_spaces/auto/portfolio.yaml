@@ -1,19 +1,22 @@
-# Written by benchmarks/portfolio.py.
+# From benchmarks/portfolio.py; docs/race.md says how the small regressions differ.
 portfolio:
   - {model: lightgbm, tables: {rows: [0, 7999], classes: [0, 0]}}
   - {model: kernel_ridge, bandwidth: 2.0, expert_rows: 1000, kernel: laplace, mix_columns: true, ramps: 8, ridge: 0.05, tuning_steps: 60, tables: {columns: [1, 60], rows: [0, 7999], classes: [0, 0]}}
-  - {model: lightgbm, crosses: 40, extra_trees: true, feature_fraction: 0.2, target_encoding: true, tables: {categorical: [3, null], rows: [0, 7999], classes: [0, 0]}}
+  - {model: kernel_ridge, bandwidth: 2.0, ridge: 0.05, tuning_steps: 30, unskew_target: true, tables: {classes: [0, 0], rows: [0, 7999]}}
   - {model: lightgbm, arithmetic: 8, crosses: 12, extra_trees: true, feature_fraction: 0.3, min_data_in_leaf: 8, neighbours: true, num_leaves: 48, target_encoding: true, unskew_target: true, tables: {rows: [0, 7999], classes: [0, 0]}}
   - {model: tabm, embedding: pbld, embedding_width: 4, epochs: 20, layers: 3, members: 8, optimizer: muon, scaling: robust, sigma: 0.2, weight_decay: 0.2, width: 64, tables: {rows: [0, 7999], classes: [0, 0]}}
   - {model: kernel_ridge, bandwidth: 2.0, expert_rows: 1000, mix_columns: true, ramps: 8, ridge: 0.05, tuning_steps: 60, unskew_target: true, tables: {columns: [1, 60], rows: [0, 7999], classes: [0, 0]}}
-  - {model: lightgbm, arithmetic: 24, column_selection: 1, extra_trees: true, feature_fraction: 0.4, min_data_in_leaf: 4, unskew_target: true, tables: {rows: [0, 7999], classes: [0, 0]}}
-  - {model: realmlp, tables: {rows: [0, 7999], classes: [0, 0]}}
-  - {model: extra_trees, max_features: 0.6, min_samples_leaf: 1, tables: {rows: [0, 7999], classes: [0, 0]}}
-  - {model: kernel_ridge, bandwidth: 1.5, importance_power: 0.1, ridge: 0.001, tables: {rows: [0, 7999], classes: [0, 0]}}
-  - {model: kernel_ridge, arithmetic: 8, bandwidth: 2.0, expert_rows: 1000, ridge: 0.05, target_encoding: true, tuning_steps: 30, unskew_target: true, tables: {classes: [0, 0], rows: [0, 7999]}}
-  - {model: linear, crosses: 40, knots: 5, l2: 10.0, tables: {categorical: [3, null], classes: [0, 0], rows: [0, 7999]}}
-  - {model: kernel_ridge, bandwidth: 2.0, expert_rows: 1000, mix_columns: true, ramps: 16, ridge: 0.05, target_encoding: true, tuning_steps: 60, unskew_target: true, tables: {classes: [0, 0], columns: [1, 60], rows: [0, 7999]}}
   - {model: kernel_ridge, bandwidth: 2.0, kernel: laplace, mix_columns: true, ridge: 0.05, tuning_steps: 30, tables: {rows: [0, 7999], classes: [0, 0]}}
+  - {model: mlp, optimizer: muon, weight_decay: 0.2, width: 128, tables: {rows: [0, 7999], classes: [0, 0]}}
+  - {model: lightgbm, arithmetic: 24, extra_trees: true, feature_fraction: 0.4, min_data_in_leaf: 4, column_selection: 1, unskew_target: true, tables: {rows: [0, 7999], classes: [0, 0]}}
+  - {model: kernel_ridge, bandwidth: 2.0, expert_rows: 1000, mix_columns: true, ramps: 16, ridge: 0.05, target_encoding: true, tuning_steps: 60, unskew_target: true, tables: {classes: [0, 0], columns: [1, 60], rows: [0, 7999]}}
+  - {model: linear, crosses: 40, knots: 5, l2: 10.0, tables: {categorical: [3, null], classes: [0, 0], rows: [0, 7999]}}
+  - {model: lightgbm, feature_fraction: 0.5, min_data_in_leaf: 8, num_leaves: 8, column_selection: 2, tables: {rows: [0, 7999], classes: [0, 0]}}
+  - {model: tabm, embedding: pbld, embedding_width: 4, epochs: 16, layers: 3, optimizer: muon, sigma: 0.5, width: 128, tables: {rows: [0, 7999], classes: [0, 0]}}
+  - {model: extra_trees, max_features: 0.6, min_samples_leaf: 1, tables: {rows: [0, 7999], classes: [0, 0]}}
+  - {model: realmlp, tables: {rows: [0, 7999], classes: [0, 0]}}
+  - {model: lightgbm, arithmetic: 24, feature_fraction: 0.25, unskew_target: true, tables: {classes: [0, 0], rows: [0, 7999]}}
+  - {model: mlp, batch_norm: false, dropout: 0.1, epochs: 36, scaling: robust, width: 128, tables: {rows: [0, 7999], classes: [0, 0]}}
   - {model: lightgbm, feature_fraction: 0.3, max_bin: 1023, min_data_in_leaf: 4, num_leaves: 12, target_encoding: true, unskew_target: true, tables: {classes: [0, 0], rows: [0, 7999]}}
   - {model: lightgbm, tables: {rows: [0, 7999], classes: [2, 2]}}
   - {model: linear, crosses: 40, knots: 5, l2: 10.0, tables: {categorical: [3, null], classes: [2, 2], rows: [0, 7999]}}
