@@ -241,7 +241,7 @@ def test_9_a_moved_folder_predicts_without_its_data_or_database(automl):
 
 
 def test_9_a_folder_holds_a_format_version_and_no_pickle(finished_run):
-    assert json.loads((finished_run / "run.json").read_text())["format"] == 4
+    assert json.loads((finished_run / "run.json").read_text())["format"] == 5
     assert {
         path.suffix for path in finished_run.rglob("*.*") if not path.name.startswith((".", "studies.db"))
     } == {
