@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache, partial
 
 import torch
 from torch import Tensor
 
 from automl.errors import UserError
-
-_WARM_UP_STEPS = 3
 
 
 def choose_device(name: str) -> torch.device:
@@ -47,35 +46,36 @@ def training_state(threads: int = 1) -> Iterator[None]:
 class ReplayedStep:
     """A training step that is recorded once and then replayed, so that it costs one launch.
 
-    A recording reads fixed addresses, so each batch's row numbers are copied into one buffer. The first
-    steps run as usual, on a side stream as torch asks, to let libraries allocate what they need.
+    A recording reads fixed addresses, so each batch's row numbers are copied into one buffer. The first call
+    does all the setting up, as the watch takes no pace from it.
     """
 
-    def __init__(self, step: Callable[[Tensor], None], rows: Tensor) -> None:
-        self._rows, self._step = rows, lambda: step(rows)
+    def __init__(self, step: Callable[[Tensor], None]) -> None:
+        self._step = step
         self._replay: Callable[[], None] | None = None
-        self._calls = 0
 
     def __call__(self, rows: Tensor) -> None:
-        self._rows.copy_(rows)
-        self._calls += 1
-        if self._calls <= _WARM_UP_STEPS:
-            self.warm_up(self._step)
-        else:
-            self._replay = self._replay or self.record(self._step)  # recording does no work
+        if self._replay:
+            self._rows.copy_(rows)
             self._replay()
+        else:
+            self._rows = rows.clone()
+            self._replay = self.run_and_record(partial(self._step, self._rows))
 
     @staticmethod
-    def warm_up(step: Callable[[], None]) -> None:
-        side = torch.cuda.Stream()
-        side.wait_stream(torch.cuda.current_stream())
+    def run_and_record(step: Callable[[], None]) -> Callable[[], None]:
+        """The run lets libraries allocate what they need. Recording does no work."""
+        main, side, graph = torch.cuda.current_stream(), _side_stream(), torch.cuda.CUDAGraph()
+        side.wait_stream(main)
         with torch.cuda.stream(side):
             step()
-        torch.cuda.current_stream().wait_stream(side)
-
-    @staticmethod
-    def record(step: Callable[[], None]) -> Callable[[], None]:
-        graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph):
+        main.wait_stream(side)
+        with torch.cuda.graph(graph, stream=side):
             step()
         return graph.replay
+
+
+@cache
+def _side_stream() -> torch.cuda.Stream:
+    """Always the same, as cuBLAS keeps a workspace for every stream that it has met."""
+    return torch.cuda.Stream()

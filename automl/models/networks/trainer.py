@@ -45,7 +45,7 @@ class Trainer:
     """
 
     def __init__(self, learner: Learner, examples: Examples, params: Params) -> None:
-        self._learner, self._examples = learner, examples
+        self._learner = learner
         n_rows, device = len(examples.y), examples.x.device
         size = params["batch_size"] or batch_size(n_rows, params["epochs"] * params["epoch_share"])
         size = min(max(size, 2), n_rows)  # batch norm needs two rows
@@ -53,16 +53,15 @@ class Trainer:
         self._epoch_steps = math.ceil(n_rows * params["epoch_share"] / size)
         self._done, self._total = 0, self._epoch_steps * params["epochs"]
         self._peak_rate, self._schedule = params["learning_rate"], SCHEDULES[params["schedule"]]
-        self._bfloat16 = params["precision"] == "auto" and device.type == "cpu" and has_fast_bfloat16()
-        self._optimizer = Optimizer(learner, params, bfloat16=self._bfloat16)
+        bfloat16 = params["precision"] == "auto" and device.type == "cpu" and has_fast_bfloat16()
+        self._optimizer = optimizer = Optimizer(learner, params, bfloat16=bfloat16)
         self._average = AVERAGES[params["averaging"]](self._optimizer.values)
-        self.replayed: ReplayedStep | None = None
-        if device.type == "cuda":
-            self.replayed = ReplayedStep(self.learn, torch.zeros(size, dtype=torch.int64, device=device))
 
-    def learn(self, rows: Tensor) -> None:
-        """One update from these rows, at the rate last set."""
-        self._optimizer.step(self._learner.objective(self._examples.take(rows), bfloat16=self._bfloat16))
+        # Not a method: that would make a cycle, and keep a recording's memory until the collector came by.
+        def learn(rows: Tensor) -> None:
+            optimizer.step(learner.objective(examples.take(rows), bfloat16=bfloat16))
+
+        self.learn = ReplayedStep(learn) if device.type == "cuda" else learn
 
     def epoch(self, tick: Callable[[float], None]) -> None:
         """Train for an epoch, telling `tick` after each step how much of it is done."""
@@ -73,7 +72,7 @@ class Trainer:
             self._optimizer.set_rate(rate)
             self._optimizer.beta1 = self._learner.momentum(progress)
             self._learner.anneal(progress, rate)
-            (self.replayed or self.learn)(next(self._batches))
+            self.learn(next(self._batches))
             self._done += 1
             self._average.update(self._done)
             tick(step / self._epoch_steps)

@@ -10,6 +10,7 @@ from torch.testing import assert_close
 
 from automl.errors import UserError
 from automl.models.networks import network as network_module
+from automl.models.networks import trainer as trainer_module
 from automl.models.networks.averaging import CheckpointAverage, MovingAverage
 from automl.models.networks.devices import ReplayedStep, seeded
 from automl.models.networks.learner import Learner, Pace
@@ -177,13 +178,14 @@ def test_shortening_takes_epochs_first_and_then_rows(config):
 
 def test_part_of_a_pass_encodes_only_its_rows_and_keeps_its_steps(fit, table, monkeypatch):
     monkeypatch.setattr(network_module, "_START_ROWS", 10)
-    learnt, learn = [], Trainer.learn
+    learnt, batches = [], trainer_module._batches
 
-    def spy(trainer, rows):
-        learnt.extend(rows.tolist())
-        learn(trainer, rows)
+    def spy(*sizes):
+        for rows in batches(*sizes):
+            learnt.extend(rows.tolist())
+            yield rows
 
-    monkeypatch.setattr(Trainer, "learn", spy)
+    monkeypatch.setattr(trainer_module, "_batches", spy)
     fit("mlp", *table(n_rows=4096), epochs=4, epoch_share=1 / 16, batch_size=32)
     assert sorted(learnt) == list(range(1024))
 
@@ -208,14 +210,13 @@ print(*sorted({"torch._dynamo", "sympy", "sklearn"} & set(sys.modules)))
 class Unrecorded(ReplayedStep):
     """On the CPU, a recording is the step itself."""
 
-    warm_up = staticmethod(lambda step: step())
-    record = staticmethod(lambda step: step)
+    run_and_record = staticmethod(lambda step: step() or step)
 
 
 def test_a_replayed_step_trains_as_a_plain_one(fresh, table):
     network, examples = fresh("node_ple", *table(), batch_size=50, trees=8)
     trainers = [Trainer(own, examples, network.params) for own in (network, deepcopy(network))]
-    trainers[1].replayed = Unrecorded(trainers[1].learn, torch.zeros(50, dtype=torch.int64))
+    trainers[1].learn = Unrecorded(trainers[1].learn)
     for trainer in trainers:
         with seeded(0):
             for _ in range(3):
