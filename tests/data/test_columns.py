@@ -250,7 +250,9 @@ def test_short_texts_of_a_small_table_become_flags_for_their_common_words():
     np.testing.assert_array_equal(schema.encode(new[-1:]), expected[-1:])
 
 
-@pytest.mark.parametrize("texts", [guests(400) + guests(100), [f"a{n % 60} b{n % 7} c{n}" for n in range(600)]])
+@pytest.mark.parametrize(
+    "texts", [guests(400) + guests(100), [f"a{n % 60} b{n % 7} c{n}" for n in range(600)]]
+)
 def test_short_texts_keep_their_components_if_they_repeat_or_share_many_words(texts):
     assert isinstance(prepared(with_target(texts)).schema.columns[0], TextColumn)
 
