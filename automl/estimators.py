@@ -1,6 +1,7 @@
 """A run as a scikit-learn estimator."""
 
 import time
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -24,7 +25,7 @@ from automl.models.registry import check_trust
 from automl.results.archive import read_archive, write_archive
 from automl.results.folder import MANIFEST, PREDICTOR
 from automl.results.result import Result
-from automl.results.source import read_dataset
+from automl.results.source import opened_data
 from automl.run_in_python import run_in_python
 from automl.search import database
 from automl.settings import CommonSettings, Settings, validated
@@ -49,11 +50,11 @@ class _AutoEstimator(CommonSettings, BaseEstimator):
         frame, roles = _with_roles(frame, self, sample_weight, groups)
         settings = validated(self._setting_values() | roles)
 
-        def read(settings: Settings) -> Dataset:
+        def prepared(settings: Settings) -> Dataset:
             dataset = prepare(frame, settings, y=target, classify=is_classifier(self))
             return replace(dataset, columns=columns, named=hasattr(X, "columns"))
 
-        return self._adopt(run_in_python(settings, read, started))
+        return self._adopt(run_in_python(settings, lambda _: nullcontext(prepared), started))
 
     def predict(self, X: Any) -> np.ndarray:
         frame = self._frame_to_predict(X)
@@ -80,7 +81,7 @@ class _AutoEstimator(CommonSettings, BaseEstimator):
             probe = Probe.of_rows(self.predictor_, frame, target)
         return pd.DataFrame(permutation_importance(probe, self.summary_))
 
-    def report(self) -> "Report":
+    def report(self) -> Report:
         """The page that `automl report` writes. A notebook shows it, and `.save(path)` writes it."""
         from automl.report.page import build_report
 
@@ -222,7 +223,7 @@ def train(data: str | PathLike[str], **settings: Any) -> AutoClassifier | AutoRe
     """
     started = time.monotonic()
     checked = validated(settings | {"data": data})
-    return _estimator_of(run_in_python(checked, read_dataset, started))
+    return _estimator_of(run_in_python(checked, opened_data, started))
 
 
 def _estimator_of(result: Result) -> AutoClassifier | AutoRegressor:

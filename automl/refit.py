@@ -1,6 +1,5 @@
 """A run's winners, trained again on all its rows or on new ones, with no search."""
 
-import itertools
 import math
 import tempfile
 from collections import defaultdict
@@ -20,7 +19,7 @@ from automl.metrics.metric import named_metric
 from automl.models.registry import check_trust
 from automl.results.blend import Blend
 from automl.results.conclude import deliver, limit_per_row
-from automl.results.folder import RunFolder
+from automl.results.folder import RunFolder, numbered_folders
 from automl.results.leaderboard import Row
 from automl.results.recipe import out_of_fold_predictions
 from automl.results.result import Result
@@ -91,10 +90,9 @@ def _winners(source: Result, run: Path) -> list[tuple[Trial, float]]:
 def _free_folder(run: Path, out: str | None) -> RunFolder:
     if out is not None:
         return _refuse_if_taken(RunFolder(Path(out).expanduser()))
-    name = f"{run.resolve().name}-refit"
     parent = run.parent if run.name == run.resolve().name else run.resolve().parent
-    siblings = (parent / (name if n == 1 else f"{name}-{n}") for n in itertools.count(1))
-    return RunFolder(next(path for path in siblings if not path.exists()))
+    siblings = numbered_folders(parent, f"{run.resolve().name}-refit")
+    return next(folder for folder in siblings if not folder.path.exists())
 
 
 def _refuse_if_taken(folder: RunFolder) -> RunFolder:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from sqlalchemy.engine import URL
 
 from automl.data.columns import PhraseColumn
 from automl.data.dataset import Dataset
+from automl.data.prepare import Preparer
 from automl.errors import RunError, UserError
 from automl.metrics.custom import custom_metric
 from automl.metrics.metric import Metric, Truth, named_metric
@@ -28,6 +29,8 @@ from automl.search.planning import Request, choose_plan, within
 from automl.search.searching import budget_for, scheduler_for
 from automl.search.studies import Studies
 from automl.settings import Settings
+
+type DataOpener = Callable[[Settings], AbstractContextManager[Preparer]]
 
 _SECONDS_FOR_LAST_WRITES = 10
 _POORER_PLAN = (
@@ -62,7 +65,7 @@ def execute(
     settings: Settings,
     lineup: Lineup,
     executor: Executor,
-    read: Callable[[Settings], Dataset],
+    open_data: DataOpener,
     observer: Observer,
     *,
     started: float,
@@ -70,8 +73,8 @@ def execute(
 ) -> Result:
     """With `scratch`, the folder is thrown away afterwards, so it gets no database and no archive."""
     given_url = _reachable(settings.storage)
-    dataset = read(settings)
-    settings, dataset = _as_begun(settings, dataset, lineup, read)
+    with open_data(settings) as prepare:
+        settings, dataset = _as_begun(settings, lineup, prepare)
     metric = _metric(settings, dataset)
     with (
         _opened_run(settings, lineup, executor.size, dataset, metric, given_url, started) as run,
@@ -95,14 +98,13 @@ def execute(
     return result
 
 
-def _as_begun(
-    settings: Settings, dataset: Dataset, lineup: Lineup, read: Callable[[Settings], Dataset]
-) -> tuple[Settings, Dataset]:
+def _as_begun(settings: Settings, lineup: Lineup, prepare: Preparer) -> tuple[Settings, Dataset]:
     """A stored run that knows no phrases resumes with them as plain texts, as its fits had them."""
+    dataset = prepare(settings)
     phrases = [column.name for column in dataset.schema.columns if isinstance(column, PhraseColumn)]
     if phrases and (folders := list(runs_without_phrases(settings.out, _default_name(settings, dataset)))):
         as_texts = replace(settings, text=(*settings.text, *phrases))
-        earlier = read(as_texts)
+        earlier = prepare(as_texts)
         identity = identity_of(as_texts, earlier, _metric(as_texts, earlier), lineup.declared)
         if settings.out or not all(folder.obstacle(identity) for folder in folders):
             return as_texts, earlier

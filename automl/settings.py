@@ -15,7 +15,7 @@ from automl.files import read_yaml
 
 _SECONDS_PER_UNIT = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
 _PATH_SETTINGS = ("data", "test", "spaces")
-_NAMED_DATA = ("sklearn:", "openml:")
+NAMED_PREFIXES = ("sklearn:", "openml:")
 
 
 def parse_duration(duration: float | str) -> float:
@@ -155,6 +155,6 @@ def read_study_file(path: Path) -> dict[str, Any]:
     values = {str(name).replace("-", "_"): value for name, value in read_yaml(path).items()}
     for name in _PATH_SETTINGS:
         value = values.get(name)
-        if isinstance(value, str) and not value.startswith(_NAMED_DATA) and (path.parent / value).exists():
+        if isinstance(value, str) and not value.startswith(NAMED_PREFIXES) and (path.parent / value).exists():
             values[name] = str(path.parent / value)
     return values

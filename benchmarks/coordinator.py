@@ -11,6 +11,7 @@ import itertools
 import sys
 import tempfile
 import time
+from contextlib import nullcontext
 from functools import partial
 
 import numpy as np
@@ -68,7 +69,8 @@ def main(workers: int, job_seconds: float, run_seconds: float) -> None:
     with tempfile.TemporaryDirectory() as out:
         settings = Settings(target="y", time=run_seconds, holdout=0, out=out, models=("auto",))
         lineup, started = Lineup.of(settings), time.monotonic()
-        execute(settings, lineup, stand_ins, partial(prepare, table), Observer(), started=started)
+        opened = nullcontext(partial(prepare, table))
+        execute(settings, lineup, stand_ins, lambda _: opened, Observer(), started=started)
     starts, ends = np.array(stand_ins.spans).T
     busy = (ends.clip(max=starts[-1]) - starts).sum() / workers / (starts[-1] - starts[0])
     whole = (ends.clip(max=started + run_seconds) - starts).sum() / workers / run_seconds

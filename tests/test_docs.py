@@ -72,7 +72,7 @@ def follow(automl, blocks):
                 if Path(program).name == "automl":
                     printed.append(automl(shlex.join(cheaply(words))))
                 else:  # .ci/run runs the line that installs and tests
-                    assert program in ("python3", ".venv/bin/pip", ".venv/bin/pytest")
+                    assert program in ("python3.14", ".venv/bin/pip", ".venv/bin/pytest")
     return printed
 
 

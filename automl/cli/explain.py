@@ -65,7 +65,7 @@ def explain(
 
 def _importance(
     run: Path, model: str | None, trust: bool, data: str | None, settings: Settings
-) -> "tuple[Records, Grid]":
+) -> tuple[Records, Grid]:
     from automl.explain.importance import permutation_importance
     from automl.results.archive import read_archive
     from automl.results.grids import Grid, spread
@@ -77,7 +77,7 @@ def _importance(
     return [dataclasses.asdict(entry) for entry in found], Grid(["column", "importance"], lines, [note])
 
 
-def _probe(run: Path, model: str | None, trust: bool, data: str | None, settings: Settings) -> "Probe":
+def _probe(run: Path, model: str | None, trust: bool, data: str | None, settings: Settings) -> Probe:
     from automl.data.names import find_column
     from automl.data.read import read_for_prediction
     from automl.explain.probe import Probe
@@ -101,7 +101,7 @@ def _probe(run: Path, model: str | None, trust: bool, data: str | None, settings
 
 def _contributions(
     run: Path, model: str | None, trust: bool, data: str, settings: Settings, row: int
-) -> "tuple[Records, Grid]":
+) -> tuple[Records, Grid]:
     from automl.data.names import match_columns
     from automl.data.read import read_for_prediction
     from automl.explain.contributions import explain

@@ -36,7 +36,7 @@ def main() -> None:
         _fail(error, 2)
     except RunError as error:
         _fail(error, 1)
-    except (click.Abort, KeyboardInterrupt):
+    except click.Abort, KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
 
 

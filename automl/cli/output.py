@@ -94,12 +94,12 @@ def is_parquet(output: Path | None) -> bool:
     return output is not None and output.suffix.lower() == ".parquet"
 
 
-def deliver_table(table: "pd.DataFrame", output: Path | None) -> None:
+def deliver_table(table: pd.DataFrame, output: Path | None) -> None:
     deliver_blocks(iter([table]), output, {})
 
 
 def deliver_blocks(
-    blocks: "Iterator[pd.DataFrame]", output: Path | None, types: "Mapping[str, pa.DataType]"
+    blocks: Iterator[pd.DataFrame], output: Path | None, types: Mapping[str, pa.DataType]
 ) -> None:
     """As CSV, unless the output's name asks for TSV or Parquet. Labels stay exactly as the user has them.
 
@@ -118,12 +118,12 @@ def deliver_blocks(
                 _write_csv(blocks, file, "\t" if output.suffix.lower() == ".tsv" else ",")
 
 
-def _write_csv(blocks: "Iterator[pd.DataFrame]", file: TextIO, separator: str) -> None:
+def _write_csv(blocks: Iterator[pd.DataFrame], file: TextIO, separator: str) -> None:
     for number, block in enumerate(blocks):
         block.to_csv(file, index=False, header=number == 0, sep=separator, lineterminator="\n")
 
 
-def _write_parquet(blocks: "Iterator[pd.DataFrame]", path: Path, types: "Mapping[str, pa.DataType]") -> None:
+def _write_parquet(blocks: Iterator[pd.DataFrame], path: Path, types: Mapping[str, pa.DataType]) -> None:
     import pyarrow as pa
     from pyarrow.parquet import ParquetWriter
 

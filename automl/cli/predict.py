@@ -84,7 +84,7 @@ def predict(
     deliver_blocks(blocks(), output, {name: stream.types[name] for name in names})
 
 
-def _predictions(predictor: "Predictor", x: "np.ndarray", proba: bool, level: float | None) -> dict[str, Any]:
+def _predictions(predictor: Predictor, x: np.ndarray, proba: bool, level: float | None) -> dict[str, Any]:
     estimate = predictor.estimate_encoded(x)
     added: dict[str, Any] = {"prediction": predictor.labels(estimate)}
     if proba:
@@ -99,7 +99,7 @@ def _kept_names(kept: tuple[str, ...], columns: list[str]) -> list[str]:
     return list(dict.fromkeys(find_column(name, columns, "--keep") for name in names))
 
 
-def _intervals(predictor: "Predictor", estimate: "np.ndarray", level: float) -> dict[str, Any]:
+def _intervals(predictor: Predictor, estimate: np.ndarray, level: float) -> dict[str, Any]:
     """A set is a JSON list, likeliest first, so that any label can stand in it."""
     if predictor.target.task == "regression":
         lower, upper = predictor.interval(estimate, level).T
@@ -112,7 +112,7 @@ def _intervals(predictor: "Predictor", estimate: "np.ndarray", level: float) -> 
     return {"prediction_set": sets}
 
 
-def _contributions(predictor: "Predictor", x: "np.ndarray") -> dict[str, Any]:
+def _contributions(predictor: Predictor, x: np.ndarray) -> dict[str, Any]:
     from automl.explain.contributions import explain
 
     found = explain(predictor, x)

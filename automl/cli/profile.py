@@ -46,7 +46,7 @@ def profile(data: str, form: str, **options: Any) -> None:
         _print(found)
 
 
-def _print(found: "Profile") -> None:
+def _print(found: Profile) -> None:
     from rich.console import Console
 
     console = Console(markup=False, highlight=False, emoji=False)
@@ -91,7 +91,7 @@ def _print(found: "Profile") -> None:
         console.print(safe(f"Warning: {warning}"), style="bold yellow", soft_wrap=True)
 
 
-def _table(headers: list[str], rows: list[list[str]]) -> "Table":
+def _table(headers: list[str], rows: list[list[str]]) -> Table:
     """A header that ends in > is set to the right."""
     from rich.table import Table
 
@@ -106,7 +106,7 @@ def _table(headers: list[str], rows: list[list[str]]) -> "Table":
     return table
 
 
-def _column_row(column: "ColumnProfile", bars: str) -> list[str]:
+def _column_row(column: ColumnProfile, bars: str) -> list[str]:
     if spread := column.spread:
         tallest = max(spread.histogram)
         histogram = "".join(bars[-(-count * (len(bars) - 1) // tallest)] for count in spread.histogram)
@@ -119,7 +119,7 @@ def _column_row(column: "ColumnProfile", bars: str) -> list[str]:
     return [column.name, column.kind, missing, f"{column.distinct:,}", values]
 
 
-def _number_row(column: "ColumnProfile") -> list[str]:
+def _number_row(column: ColumnProfile) -> list[str]:
     if not (spread := column.spread):
         return []
     centres = map(_number, (spread.mean, spread.std, spread.q1, spread.median, spread.q3))

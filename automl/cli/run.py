@@ -3,6 +3,8 @@
 import os
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,7 +17,7 @@ from automl.errors import UserError
 from automl.settings import SETTING_NAMES, Settings, read_study_file, validated
 
 if TYPE_CHECKING:
-    from automl.data.dataset import Dataset
+    from automl.data.prepare import Preparer
 
 _GRACE_SECONDS = 1
 _FIRST_FLAGS = ("target", "time", "models", "trials", "metric", "task", "out")
@@ -45,7 +47,7 @@ def run(source: str | None, **flags: Any) -> int:
 
         progress = Progress()
         result = execute(
-            settings, lineup, executor, partial(_read_in_time, started=started), progress, started=started
+            settings, lineup, executor, partial(_opened_in_time, started=started), progress, started=started
         )
     print_summary(result.summary, progress.run.folder.path, started)
     return 128 + progress.stop_signal if progress.stop_signal else 0
@@ -89,7 +91,8 @@ def _settings(source: str | None, flags: dict[str, Any]) -> Settings:
     return settings
 
 
-def _read_in_time(settings: Settings, started: float) -> "Dataset":
+@contextmanager
+def _opened_in_time(settings: Settings, started: float) -> Iterator[Preparer]:
     """Reading cannot be interrupted, but nothing is written yet, so the limit may simply end the process."""
 
     def give_up() -> None:
@@ -100,8 +103,9 @@ def _read_in_time(settings: Settings, started: float) -> "Dataset":
     if settings.seconds:
         timer.start()
     try:
-        from automl.results.source import read_dataset
+        from automl.results.source import opened_data
 
-        return read_dataset(settings)
+        with opened_data(settings) as prepare:
+            yield prepare
     finally:
         timer.cancel()

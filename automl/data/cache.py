@@ -1,12 +1,10 @@
 """Reuse of what several fits on the same rows would each compute."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
-def cached(
+def cached[T](
     cache: dict[Any, Any], slot: str, make: Callable[[], T], *, variant: Any = None, keep: int = 2
 ) -> T:
     """What `make` returns, computed once. A slot holds its `keep` last used variants, which bounds memory.

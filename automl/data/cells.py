@@ -43,13 +43,13 @@ class Whole(Protocol):
     """What a file tells beyond one of its blocks."""
 
     @property
-    def sample(self) -> "Table":
+    def sample(self) -> Table:
         """`EVIDENCE_ROWS` of its rows, evenly spaced."""
 
     def is_plain(self, name: str) -> bool:
         """Whether the whole column has `plain_numbers`."""
 
-    def witnesses(self, name: str) -> "Table | None":
+    def witnesses(self, name: str) -> Table | None:
         """The cells that settle how the column is written, unless any block of it does."""
 
 
@@ -74,10 +74,10 @@ class Table:
     def __len__(self) -> int:
         return len(self.frame if self.rows is None else self.rows)
 
-    def __getitem__(self, name: str) -> "Cells":
+    def __getitem__(self, name: str) -> Cells:
         return Cells(self.frame[name], self)
 
-    def take(self, positions: np.ndarray) -> "Table":
+    def take(self, positions: np.ndarray) -> Table:
         rows = positions if self.rows is None else self.rows[positions]
         return Table(self.frame, self.conventions, rows, self.whole, self.rows_above)
 
@@ -109,11 +109,11 @@ class Table:
         orders = {cells.moments.evident_order for cells in self._text_samples()} - {None}
         return orders.pop() if len(orders) == 1 else None
 
-    def _text_samples(self) -> list["Cells"]:
+    def _text_samples(self) -> list[Cells]:
         sample = self.sample(EVIDENCE_ROWS) if self.whole is None else self.whole.sample
         return [cells for name in sample.frame.columns if (cells := sample[name]).is_text]
 
-    def sample(self, n_rows: int) -> "Table":
+    def sample(self, n_rows: int) -> Table:
         return self.take(evenly_spaced(len(self), n_rows))
 
 
@@ -129,12 +129,12 @@ class Cells:
         return len(self.table)
 
     @property
-    def evidence(self) -> "Cells":
+    def evidence(self) -> Cells:
         """The cells that settle how this column is written."""
         return self if self._witnesses is None else self._witnesses
 
     @cached_property
-    def _witnesses(self) -> "Cells | None":
+    def _witnesses(self) -> Cells | None:
         table = None if self.table.whole is None else self.table.whole.witnesses(self.name)
         if table is None or table is self.table:
             return None
@@ -171,7 +171,7 @@ class Cells:
         stored = self._series.cat.categories if self.is_declared_category else self._series
         return not self.table.frame.attrs.get(UNTYPED) and pd.api.types.infer_dtype(stored) == "string"
 
-    def sample(self, n_rows: int) -> "Cells":
+    def sample(self, n_rows: int) -> Cells:
         return self if len(self) <= n_rows else Cells(self._series, self.table.sample(n_rows))
 
     @property
@@ -182,7 +182,7 @@ class Cells:
         n_words = len(self.lower) - self.means_no_number.sum()
         return units[0].as_py() if len(units) == 1 and len(found) >= 0.9 * n_words else ""
 
-    def without_unit(self, unit: str) -> "Cells":
+    def without_unit(self, unit: str) -> Cells:
         if not unit or not self.is_text:
             return self
         texts = tidy(as_arrow(self._series))

@@ -73,7 +73,7 @@ class NumberColumn:
     @classmethod
     def fit(
         cls, name: str, ordered: np.ndarray, decimal: str | None, unit: str, in_percent: bool, currency: str
-    ) -> "NumberColumn":
+    ) -> NumberColumn:
         """`ordered` holds the finite training values, sorted."""
         if not len(ordered):
             return cls(name)
@@ -171,7 +171,7 @@ class CategoryColumn:
     keep_case: bool = False
 
     @classmethod
-    def fit(cls, cells: Cells, keep_case: bool = False) -> "CategoryColumn":
+    def fit(cls, cells: Cells, keep_case: bool = False) -> CategoryColumn:
         levels = pc.unique(category_keys(cells, keep_case))
         if len(levels) > MAX_CATEGORIES:
             raise UserError(
@@ -222,7 +222,7 @@ class DateColumn:
     parts: list[str]
 
     @classmethod
-    def fit(cls, cells: Cells) -> "DateColumn":
+    def fit(cls, cells: Cells) -> DateColumn:
         reading = read_seconds(cells)
         seconds = np.unique(reading.values[np.isfinite(reading.values)])
         origin = float(seconds[len(seconds) // 2]) if len(seconds) else 0.0
@@ -259,7 +259,7 @@ class TextColumn:
     loadings: np.ndarray
 
     @classmethod
-    def fit(cls, cells: Cells) -> "TextColumn":
+    def fit(cls, cells: Cells) -> TextColumn:
         return cls(cells.name, *text.fit_terms(cells.lower))
 
     @property
@@ -279,7 +279,7 @@ class PhraseColumn:
     words: list[int]  # hashed, as they may be names
 
     @classmethod
-    def fit(cls, cells: Cells) -> "PhraseColumn":
+    def fit(cls, cells: Cells) -> PhraseColumn:
         return cls(cells.name, text.common_words(pc.unique(cells.lower)))
 
     @property

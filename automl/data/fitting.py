@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from automl.data.cells import Table
-from automl.data.columns import KINDS, CategoryColumn, Column, NumberColumn
+from automl.data.columns import KINDS, CategoryColumn, Column, NumberColumn, PhraseColumn
 from automl.data.kinds import CONSTANT, EMPTY, IDENTIFIER, decide
 from automl.data.losses import Loss, describe_losses
 from automl.data.names import counted, listed
@@ -61,6 +61,10 @@ def fit_columns(table: Table, roles: Roles, keep_all: bool = False) -> Fitted:
     schema = Schema(tuple(columns), table.conventions.missing, layout)
     x = join_blocks(blocks) if blocks else np.empty((len(table), 0), np.float32)
     notes = _describe_kinds(kinds) + _describe_styles(columns)
+    if phrases := [column.name for column in columns if isinstance(column, PhraseColumn)]:
+        notes.append(
+            f"Only the length and common words of {listed(phrases)} are used; --text uses all words."
+        )
     if recased:
         notes.append(f"Letter case is ignored in {listed(recased)}; --categorical keeps it.")
     return Fitted(schema, x, kinds, notes, [describe_losses(losses)] if losses else [])

@@ -26,7 +26,7 @@ class Placement:
     time: np.ndarray | None
     fold: np.ndarray | None
 
-    def take(self, positions: np.ndarray) -> "Placement":
+    def take(self, positions: np.ndarray) -> Placement:
         arrays = (self.classes, self.group, self.time, self.fold)
         return Placement(len(positions), *(None if array is None else array[positions] for array in arrays))
 

@@ -22,12 +22,12 @@ class Loss:
     description: str  # with the first of them as an example
 
     @classmethod
-    def of(cls, column: Column, cells: Cells, lost: np.ndarray) -> "Loss":
+    def of(cls, column: Column, cells: Cells, lost: np.ndarray) -> Loss:
         what = "with an unseen category" if isinstance(column, CategoryColumn) else f"with no {column.kind}"
         example = f"{quoted(cells.cell(lost[0]))} in row {cells.table.row_number(lost[0]):,}"
         return cls(len(lost), f"of {quoted(cells.name)} {what}, such as {example}")
 
-    def __add__(self, later: "Loss") -> "Loss":
+    def __add__(self, later: Loss) -> Loss:
         return replace(self, n_cells=self.n_cells + later.n_cells)
 
 

@@ -10,8 +10,6 @@ from automl.data.frames import as_frame
 from automl.data.names import listed
 from automl.errors import UserError, suggest
 
-NAMED_PREFIXES = ("sklearn:", "openml:")
-
 
 def load_named(source: str) -> RawTable:
     from sklearn import datasets

@@ -1,5 +1,6 @@
 """From a frame to a `Dataset`: target, holdout, schema and splits, with a note on each decision."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -30,6 +31,8 @@ from automl.errors import UserError
 from automl.settings import Settings
 
 MIN_ROWS = 4
+
+type Preparer = Callable[[Settings], Dataset]  # of a table that has been read
 
 
 def prepare(

@@ -133,7 +133,7 @@ def _profile_target(
     target, is_filled = labels.target, ~np.isnan(labels.y)
     is_class = target.task != "regression"
     x = fitted.x if is_filled.all() else fitted.x[is_filled]
-    y = labels.y[is_filled].astype(np.int64 if is_class else np.float64)
+    y: np.ndarray = labels.y[is_filled].astype(np.int64 if is_class else np.float64)
     if (y == y[:1]).all():
         warnings = [f"The target {quoted(target.name)} is constant or empty, so there is nothing to learn."]
     else:

@@ -20,12 +20,12 @@ from automl.data.delimited_body import HEAD_BYTES
 from automl.data.formats import read_arff, read_json, read_workbook
 from automl.data.frames import as_frame
 from automl.data.layout import Expectation
-from automl.data.named import NAMED_PREFIXES, load_named
+from automl.data.named import load_named
 from automl.data.parquet import Parquet
 from automl.data.roles import resolve_roles
 from automl.data.schema import Schema
 from automl.errors import UserError, suggest
-from automl.settings import Settings
+from automl.settings import NAMED_PREFIXES, Settings
 
 __all__ = ["RawTable", "Stream", "as_frame", "read_for_prediction", "read_table", "stream_for_prediction"]
 

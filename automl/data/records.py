@@ -42,7 +42,7 @@ class Records(Blocks):
             check_cell(len(name), f"column {quoted(name)}")
         self.schema = pa.schema([(name, pa.large_string()) for name in names])
 
-    def pointed(self) -> "Records":
+    def pointed(self) -> Records:
         """For a format that writes its numbers with a decimal point."""
         self.attrs[POINTED] = True
         return self

@@ -42,7 +42,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.y)
 
-    def take(self, index: np.ndarray) -> "Rows":
+    def take(self, index: np.ndarray) -> Rows:
         roles = (self.weight, self.group, self.time)
         return Rows(self.x[index], self.y[index], *(None if role is None else role[index] for role in roles))
 

@@ -112,7 +112,7 @@ class Schema:
         return {"columns": columns, "missing": list(self.missing), "layout": list(self.layout)}, arrays
 
     @classmethod
-    def from_state(cls, info: dict[str, Any], arrays: dict[str, np.ndarray]) -> "Schema":
+    def from_state(cls, info: dict[str, Any], arrays: dict[str, np.ndarray]) -> Schema:
         columns = []
         for number, stored in enumerate(info["columns"]):
             kind: Any = PhraseColumn if "words" in stored else KINDS[stored["kind"]]

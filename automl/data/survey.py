@@ -36,7 +36,7 @@ def encode_blocks(frames: Frames, schema: Schema) -> Iterator[tuple[pd.DataFrame
     warn_of([losses[name] for name in schema.inputs if name in losses])
 
 
-def _survey_of(frames: Frames, schema: Schema) -> "Survey | None":
+def _survey_of(frames: Frames, schema: Schema) -> Survey | None:
     first, *more = islice(frames(), 2)
     return Survey(frames, schema, first) if more else None
 

@@ -79,7 +79,7 @@ class Target:
         }
 
     @classmethod
-    def from_state(cls, state: dict[str, Any]) -> "Target":
+    def from_state(cls, state: dict[str, Any]) -> Target:
         conventions = Conventions(
             **state["conventions"] | {"missing": tuple(state["conventions"]["missing"])}
         )

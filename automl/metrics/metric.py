@@ -20,7 +20,7 @@ class Truth:
     y: np.ndarray
     weight: Weight = None
 
-    def take(self, index: np.ndarray) -> "Truth":
+    def take(self, index: np.ndarray) -> Truth:
         return Truth(self.y[index], None if self.weight is None else self.weight[index])
 
 
@@ -51,7 +51,7 @@ class Metric:
     as_score = as_loss
 
     @property
-    def guide(self) -> "Metric":
+    def guide(self) -> Metric:
         return METRICS[self.guided_by] if self.guided_by else self
 
 

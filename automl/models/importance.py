@@ -97,7 +97,7 @@ def _targets(rows: Rows, shape: Shape) -> np.ndarray:
     return target_columns(rows.y, shape.n_classes, most=_MOST_CLASSES).T
 
 
-def _boosters(rows: Rows, shape: Shape, targets: np.ndarray, own: dict[str, float]) -> Iterator["Booster"]:
+def _boosters(rows: Rows, shape: Shape, targets: np.ndarray, own: dict[str, float]) -> Iterator[Booster]:
     """One for each target."""
     import lightgbm as lgb  # slow to import, and most configs never ask
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from importlib import import_module
 from typing import Self
 
 import numpy as np
@@ -58,10 +57,6 @@ class KernelRidge(Model):
     plain_points: list[np.ndarray]  # the experts' without their ramps, which would be far larger to store
 
     length = "solves"
-
-    @classmethod
-    def warm_up(cls) -> None:
-        import_module("lightgbm")  # it measures the columns' importance
 
     @classmethod
     def fit(cls, training: Training) -> Self:

@@ -59,7 +59,7 @@ class Learner:
     @staticmethod
     def warm_up(name: str, params: Params) -> None:
         model_class(name).warm_up()
-        if name in MODELS and switched_on(params):
+        if name in MODELS and (switched_on(params) or params.get("importance_power")):
             import_module("lightgbm")  # it measures the columns' importance
 
     @classmethod

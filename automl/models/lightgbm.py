@@ -106,7 +106,7 @@ class LightGBM(BoostedTrees):
         return cls(trees, Levels.restore(state, shape), start, shape)
 
 
-def _bin(training: Training, start: Linear | None) -> tuple[Levels, "lgb.Dataset"]:
+def _bin(training: Training, start: Linear | None) -> tuple[Levels, lgb.Dataset]:
     import lightgbm as lgb
 
     rows = training.rows
@@ -150,7 +150,7 @@ def _options(training: Training) -> dict[str, Any]:
     )
 
 
-def _running_prediction(booster: "lgb.Booster", n_classes: int) -> np.ndarray:
+def _running_prediction(booster: lgb.Booster, n_classes: int) -> np.ndarray:
     """The validation predictions that LightGBM keeps up to date, which only a metric is shown."""
     shown = []
 

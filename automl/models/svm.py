@@ -56,7 +56,7 @@ class SVM(Model):
     length = "iterations"
 
     @classmethod
-    def fit(cls, training: Training) -> "SVM":
+    def fit(cls, training: Training) -> SVM:
         rows, shape, params = sampled_rows(training), training.shape, training.params
         embedding = stretched_embedding(training, rows, bandwidth=params["bandwidth"])
         points = embedding.transform(rows.x)
@@ -64,7 +64,7 @@ class SVM(Model):
         terms, centre, basis = _terms(points, landmarks, training)
         slope, shift = _platt(terms, rows, training) if shape.n_classes else (np.ones(1), np.zeros(1))
 
-        def model(weights: np.ndarray) -> "SVM":
+        def model(weights: np.ndarray) -> SVM:
             coefficients = slope * basis @ weights[1:]
             intercept = slope * weights[0] + shift - centre @ coefficients
             return cls(embedding, landmarks, coefficients, intercept, shape.n_classes)

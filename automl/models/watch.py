@@ -36,7 +36,7 @@ class Judge:
     pruning_loss: Callable[[np.ndarray], float]
     prune_above: Sequence[float] = (math.inf,) * CHECKPOINTS
 
-    def after(self, decode: Callable[[np.ndarray], np.ndarray]) -> "Judge":
+    def after(self, decode: Callable[[np.ndarray], np.ndarray]) -> Judge:
         """The same judge, for predictions that must first be decoded."""
         return Judge(
             lambda prediction: self.stopping_loss(decode(prediction)),

@@ -45,7 +45,10 @@ def leaderboard_note(summary: Summary) -> str:
     grid = leaderboard_grid(summary.leaderboard)
     cells = [grid.header, *grid.rows]
     first, *widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    table = ["  ".join([line[0].ljust(first), *map(str.rjust, line[1:], widths)]).rstrip() for line in cells]
+    table = [
+        "  ".join([name.ljust(first), *map(str.rjust, figures, widths, strict=True)]).rstrip()
+        for name, *figures in cells
+    ]
     remarks = [*grid.notes, *verdict(summary), *(f"Warning: {warning}" for warning in summary.warnings)]
     lines = [*table, "", *(line for remark in remarks for line in textwrap.wrap(remark, _WIDTH))]
     return f"{_HEADING}\n" + "".join(f"    {line}\n" for line in lines) + f"\n{_END}"

@@ -57,7 +57,7 @@ def _readings(settings: Settings) -> Iterator[PlainReading]:
     for function, options in [("read_parquet", {}), *calls]:
         try:
             yield PlainReading(function, options, getattr(pd, function)(settings.data, **options))
-        except (ValueError, OSError):
+        except ValueError, OSError:
             continue
 
 

@@ -11,7 +11,6 @@ from automl.data.dataset import Dataset
 from automl.data.features import FEATURE_PARAMS
 from automl.data.features.generate import switched_on
 from automl.data.features.unskew import Unskew
-from automl.data.named import NAMED_PREFIXES
 from automl.data.read import read_table
 from automl.errors import UserError
 from automl.metrics.metric import METRICS, named_metric
@@ -22,7 +21,7 @@ from automl.results.export import finished_rows
 from automl.results.grids import spread
 from automl.results.leaderboard import Row, best_single
 from automl.results.source import data_of, prepared, settings_of
-from automl.settings import Settings
+from automl.settings import NAMED_PREFIXES, Settings
 
 _BOOSTERS = ("lightgbm", "xgboost", "catboost")
 _ROWS_OF_A_CLASS = 3  # with fewer, scikit-learn's splits may leave a fit without the class
@@ -40,7 +39,7 @@ def python_script(folder: Path, model: str | None, data: str | None) -> str:
     context = {"row": row, "score": _stated_score(row), "py": literal}
     if _is_bare_booster(row, settings):
         table = read_table(source, settings)
-        dataset = prepared(table, settings)
+        dataset = prepared(table, settings, read_table(settings.test, settings) if settings.test else None)
         y = dataset.train.y
         splits_simply = dataset.target.task == "regression" or np.bincount(y).min() >= _ROWS_OF_A_CLASS
         if splits_simply and (reading := plain_reading(settings, table, dataset)):

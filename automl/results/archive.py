@@ -9,15 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
+from safetensors import SafetensorError
 
 from automl.data.rows import Task
 from automl.errors import UserError
 from automl.files import replacing
+from automl.packing import unpack
 from automl.results.folder import FORMAT, MANIFEST, PREDICTOR, check_format
 from automl.results.leaderboard import Row
 
-EVIDENCE = "evidence.safetensors"
+HEAD, EVIDENCE = "predictor.safetensors", "evidence.safetensors"
 _SUMMARY = "summary.json"
+_FIRST_FORMAT_WITH_PHRASES = 5
 
 
 class Summary(BaseModel):
@@ -49,7 +52,17 @@ def read_archive(folder: Path, *names: str) -> tuple[Summary, dict[str, bytes]]:
         content = json.loads(archive.read(_SUMMARY))
         check_format(content.get("format"), folder / PREDICTOR)
         files = {name: archive.read(name) for name in archive.namelist() if name.startswith(names)}
-        return Summary.model_validate(content), files
+        summary = Summary.model_validate(content)
+        if summary.format < _FIRST_FORMAT_WITH_PHRASES:
+            _pin_texts(summary, archive.read(HEAD))
+        return summary, files
+
+
+def _pin_texts(summary: Summary, head: bytes) -> None:
+    """Its configs were chosen on components, which a short text gets only if the settings name it."""
+    columns = unpack(head)[0]["schema"]["columns"]
+    if texts := [column["name"] for column in columns if column["kind"] == "text"]:
+        summary.settings["text"] = list(dict.fromkeys([*summary.settings.get("text", ()), *texts]))
 
 
 @contextmanager
@@ -64,7 +77,7 @@ def _opened(folder: Path) -> Iterator[zipfile.ZipFile]:
             yield archive
     except UserError:
         raise
-    except (zipfile.BadZipFile, KeyError, ValueError) as error:
+    except (zipfile.BadZipFile, SafetensorError, KeyError, ValueError) as error:
         raise UserError(
             f"{path} is damaged, or was not written by automl ({type(error).__name__})."
         ) from None

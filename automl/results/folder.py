@@ -63,7 +63,7 @@ class RunFolder:
             return Manifest.model_validate(content)
         except UserError:
             raise
-        except (ValueError, AttributeError):
+        except ValueError, AttributeError:
             raise UserError(f"{path} is damaged, or was not written by automl.") from None
 
     def write_manifest(self, manifest: Manifest) -> None:
@@ -114,7 +114,11 @@ def _candidates(out: str | None, default_name: str) -> Iterator[RunFolder]:
     if out is not None:
         return iter([RunFolder(Path(out).expanduser())])
     name = re.sub(r"[^\w.-]+", "_", default_name).strip("._-")[:100] or "run"
-    return (RunFolder(Path("runs", name if n == 1 else f"{name}-{n}")) for n in itertools.count(1))
+    return numbered_folders(Path("runs"), name)
+
+
+def numbered_folders(parent: Path, name: str) -> Iterator[RunFolder]:
+    return (RunFolder(parent / (name if n == 1 else f"{name}-{n}")) for n in itertools.count(1))
 
 
 def runs_without_phrases(out: str | None, default_name: str) -> Iterator[RunFolder]:

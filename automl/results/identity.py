@@ -31,7 +31,7 @@ _SETTINGS = (
 
 
 def identity_of(
-    settings: Settings, dataset: "Dataset", metric: Metric, spaces: Mapping[str, Any]
+    settings: Settings, dataset: Dataset, metric: Metric, spaces: Mapping[str, Any]
 ) -> dict[str, Any]:
     """Keys are named as users know them, since a refusal lists those that differ.
 

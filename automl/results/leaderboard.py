@@ -73,7 +73,7 @@ class Evidence:
         return arrays | seeds | {"overlap": np.array(self.overlap)}
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Evidence":
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Evidence:
         return cls(
             train=Truth(arrays["train.y"], arrays.get("train.weight")),
             test=Truth(arrays["test.y"], arrays.get("test.weight")) if "test.y" in arrays else None,

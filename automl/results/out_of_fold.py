@@ -11,7 +11,7 @@ from automl.results.folder import RunFolder
 from automl.results.leaderboard import ENSEMBLE
 from automl.results.recipe import out_of_fold_predictions
 from automl.results.result import Result
-from automl.results.source import data_of, read_dataset, settings_of
+from automl.results.source import data_of, opened_data, settings_of
 from automl.settings import Settings
 
 
@@ -47,7 +47,8 @@ def out_of_fold_table(folder: Path, model: str | None, data: str | None) -> pd.D
 
 def _training_positions(settings: Settings, y: np.ndarray) -> np.ndarray:
     """Split the table again as the run did."""
-    dataset = read_dataset(settings)
+    with opened_data(settings) as prepare:
+        dataset = prepare(settings)
     if not np.array_equal(dataset.train.y, y):
         raise UserError(f"{settings.data} is not the table that this run learnt from. Pass that as --data.")
     return dataset.positions

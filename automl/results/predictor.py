@@ -21,19 +21,19 @@ from automl.errors import UserError, suggest
 from automl.models.learner import Learner
 from automl.models.registry import MODELS
 from automl.packing import pack, unpack
+from automl.results.archive import HEAD
 from automl.results.leaderboard import ENSEMBLE
 from automl.results.recipe import MEMBERS, Recipe
 from automl.search.capacity import usable_cores
 
 _BATCH_ROWS = 8192
 _ROWS_FOR_TWO_THREADS, _ROWS_FOR_A_THREAD = 256, 500
-_HEAD = "predictor.safetensors"
 _BACKGROUND = "background"
 
 
 @dataclass(frozen=True)
 class Predictor:
-    FILES: ClassVar = (_HEAD, MEMBERS)
+    FILES: ClassVar = (HEAD, MEMBERS)
 
     schema: Schema
     target: Target
@@ -133,11 +133,11 @@ class Predictor:
             "singles": {model: recipe.to_state() for model, recipe in self.singles.items()},
         }
         blobs = {m.file: m.blob for recipe in (self.recipe, *self.singles.values()) for m in recipe.members}
-        return {_HEAD: pack(info, schema_arrays | {_BACKGROUND: self.background})} | blobs
+        return {HEAD: pack(info, schema_arrays | {_BACKGROUND: self.background})} | blobs
 
     @classmethod
     def from_files(cls, files: dict[str, bytes], *, trust: bool = False) -> Self:
-        info, arrays = unpack(files[_HEAD])
+        info, arrays = unpack(files[HEAD])
         return cls(
             schema=Schema.from_state(info["schema"], arrays),
             target=Target.from_state(info["target"]),

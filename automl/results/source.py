@@ -1,31 +1,34 @@
 """The table that a run learns from: reading it, and finding it again afterwards."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from automl.data.blocks import release_memory
 from automl.data.dataset import Dataset
-from automl.data.named import NAMED_PREFIXES
-from automl.data.prepare import prepare
+from automl.data.prepare import Preparer, prepare
 from automl.data.read import RawTable, read_table
 from automl.errors import UserError
 from automl.metrics.metric import METRICS
 from automl.results.archive import Summary
-from automl.settings import Settings, validated
+from automl.settings import NAMED_PREFIXES, Settings, validated
 
 
-def read_dataset(settings: Settings) -> Dataset:
-    dataset = prepared(read_table(str(settings.data), settings, compact=True), settings)
+@contextmanager
+def opened_data(settings: Settings) -> Iterator[Preparer]:
+    """The files are read once, as they may be pipes, and their memory is given back on leaving."""
+    tables = {"table": read_table(str(settings.data), settings, compact=True)}
+    if settings.test:
+        tables["test"] = read_table(settings.test, settings)
+    yield lambda settings: prepared(settings=settings, **tables)
+    tables.clear()
     release_memory()
-    return dataset
 
 
-def prepared(table: RawTable, settings: Settings) -> Dataset:
-    test_frame: pd.DataFrame | None = read_table(settings.test, settings).frame if settings.test else None
-    dataset = prepare(table.frame, settings, test_frame=test_frame)
+def prepared(table: RawTable, settings: Settings, test: RawTable | None = None) -> Dataset:
+    dataset = prepare(table.frame, settings, test_frame=test.frame if test else None)
     columns = tuple(name for name in table.frame.columns if name != dataset.target.name)
     return replace(dataset, notes=table.notes + dataset.notes, columns=columns)
 

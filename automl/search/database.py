@@ -23,7 +23,7 @@ def sqlite_url(path: Path) -> URL:
 def parse_url(text: str) -> URL:
     try:
         url = make_url(text)
-    except (ValueError, sqlalchemy.exc.ArgumentError):
+    except ValueError, sqlalchemy.exc.ArgumentError:
         # The library's own message may quote the password.
         raise UserError(f"The storage URL cannot be read. {_URL_FORMS}") from None
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):

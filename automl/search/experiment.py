@@ -14,11 +14,11 @@ if TYPE_CHECKING:  # a worker needs neither pandas nor pydantic
 
 @dataclass(frozen=True)
 class Experiment:
-    settings: "Settings"
-    dataset: "Dataset"
+    settings: Settings
+    dataset: Dataset
     metric: Metric
     plan: Plan
-    ledger: "Ledger"
+    ledger: Ledger
 
     @property
     def trial_rows(self) -> int:

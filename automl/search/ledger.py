@@ -163,7 +163,7 @@ class Ledger:
         if trial.state not in ("running", "complete"):
             shutil.rmtree(self._trial_folder(trial) / "fits", ignore_errors=True)
 
-    def add_fit(self, trial: Trial, job: "Job", outcome: "Outcome") -> None:
+    def add_fit(self, trial: Trial, job: Job, outcome: Outcome) -> None:
         """Write a finished fit's arrays, and only then enter it in the trial."""
         assert outcome.fitted
         path = self._fit_path(trial, job.stage, job.index)
@@ -178,7 +178,7 @@ class Ledger:
         try:
             with safe_open(path, "numpy") as file:
                 return [file.get_tensor(name) for name in names]
-        except (FileNotFoundError, SafetensorError):
+        except FileNotFoundError, SafetensorError:
             raise _damaged(path) from None
 
     def _complete(self, model: str | None) -> list[Trial]:

@@ -24,7 +24,7 @@ class Plan:
     test_rows: int | None = None
     grows: bool = False  # whether configs that prove themselves are tried again on more rows
 
-    def is_poorer_than(self, other: "Plan") -> bool:
+    def is_poorer_than(self, other: Plan) -> bool:
         """Whether it has no bags where the other has, or gives its trials far fewer rows."""
         fewer_rows = 2 * (self.search_rows or math.inf) < (other.search_rows or math.inf)
         return (fewer_rows and not (self.grows and other.grows)) or self.folds == 1 < other.folds

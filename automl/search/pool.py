@@ -157,7 +157,7 @@ class Pool:
         if self._workload:
             self._workload.close()
 
-    def load(self, workload: "Workload") -> None:
+    def load(self, workload: Workload) -> None:
         if not self._is_sized:  # where the memory carries few workers, their threads keep the cores busy
             self.size = min(self.size, affordable_workers(workload.table_bytes, workload.fit_bytes))
             workload = replace(workload, threads=usable_cores() // self.size)
@@ -170,10 +170,10 @@ class Pool:
             worker.load(self._workload)
 
     @property
-    def running(self) -> list["Job"]:
+    def running(self) -> list[Job]:
         return [worker.job for worker in self._workers if worker.job]
 
-    def submit(self, job: "Job") -> None:
+    def submit(self, job: Job) -> None:
         idle = [worker for worker in self._workers if not worker.job]
         if not idle:  # one was lost
             idle = [self._hire()]
@@ -185,7 +185,7 @@ class Pool:
         worker.models.add(job.model)
         worker.send("job", pickle.dumps(job))
 
-    def wait(self, seconds: float) -> "tuple[Job, Outcome] | None":
+    def wait(self, seconds: float) -> tuple[Job, Outcome] | None:
         from automl.search.job import Outcome
 
         try:

@@ -168,7 +168,7 @@ class Space(_Declaration):
         configs = [self.complete(entry.values) for entry in self.portfolio if entry.suits(n_rows, shape)]
         return [config for i, config in enumerate(configs) if config not in configs[:i]]
 
-    def overridden(self, override: "Space") -> "Space":
+    def overridden(self, override: Space) -> Space:
         """This space with a user's parameters, and the user's portfolio if there is one."""
         params = dict(self.params)
         for name, given in override.params.items():
@@ -196,7 +196,7 @@ class Space(_Declaration):
         space.check_references()
         return space
 
-    def pinned(self, values: Params) -> "Space":
+    def pinned(self, values: Params) -> Space:
         """The space whose only config is `values`, with defaults for the rest."""
         constants = {name: Parameter.model_validate({"default": value}) for name, value in values.items()}
         stop_at = {STOP_AT: constants.pop(STOP_AT)} if STOP_AT in constants else {}

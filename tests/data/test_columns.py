@@ -243,7 +243,9 @@ def guests(n_rows):
 
 
 def test_short_texts_of_a_small_table_become_flags_for_their_common_words():
-    schema = reloaded(prepared(with_target(guests(300))).schema)
+    dataset = prepared(with_target(guests(300)))
+    assert any("common words of 'a'" in note for note in dataset.notes)
+    schema = reloaded(dataset.schema)
     new = pd.DataFrame({"a": ["dr Who", "Ms. Dr", "Nobody", "...", None]})
     expected = [[0, 1, 6], [1, 1, 6], [0, 0, 6], [0, 0, 3], [np.nan] * 3]
     np.testing.assert_array_equal(schema.encode(new), expected)

@@ -58,7 +58,7 @@ def test_linear_reaches_scikit_learns_optimum(n_classes):
     y = np.digitize(signal, [0, 1][: n_classes - 1]) if n_classes else signal
     model = fit("linear", Rows(x, y, weight), n_classes, l2=5.0, knots=5)
     terms = model.design.matrix(x).toarray()[:, 1:]
-    reference = (LogisticRegression(C=1 / 5, tol=1e-8) if n_classes else Ridge(alpha=5)).fit(terms, y, weight)
+    reference = (LogisticRegression(alpha=5, tol=1e-8) if n_classes else Ridge(alpha=5)).fit(terms, y, weight)
     np.testing.assert_allclose(
         model.predict(x), (reference.predict_proba if n_classes else reference.predict)(terms), atol=2e-3
     )

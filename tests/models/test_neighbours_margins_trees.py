@@ -46,7 +46,7 @@ def test_a_model_tree_of_depth_0_is_logistic_regression():
     rows = table(2)
     tree = fit("model_tree", rows, depth=0, l2=1.0)
     points = tree.embedding.transform(rows.x)
-    expected = LogisticRegression(C=1, tol=1e-8).fit(points, rows.y).predict_proba(points)
+    expected = LogisticRegression(alpha=1, tol=1e-8).fit(points, rows.y).predict_proba(points)
     np.testing.assert_allclose(tree.predict(rows.x), expected, atol=2e-3)
 
 

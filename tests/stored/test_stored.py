@@ -1,6 +1,7 @@
 """What each release stored still opens whole."""
 
 import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import optuna
 import pytest
 
 from automl import AutoClassifier, load, train
+from automl.data.columns import TextColumn
 from automl.results.folder import FORMAT
 from tests.processes import trials_in
 from tests.stored.write import SEARCH, floored, rich_table
@@ -66,6 +68,23 @@ def test_a_run_that_read_short_texts_by_components_resumes_so(automl, out):
         automl(f"run notes.csv --target y --models linear --trials {trials} --seeds 1 {out}")
         assert len(trials_in("runs/notes-y")) == trials
         assert len(load("runs/notes-y").predictor_.schema.sources) == width
+
+
+def test_such_a_run_resumes_from_a_pipe(automl):
+    shutil.unpack_archive(Path(__file__).with_name("short-texts.zip"), ".")
+    with subprocess.Popen(["cat", "notes.csv"], stdout=subprocess.PIPE) as cat:
+        pipe = f"/dev/fd/{cat.stdout.fileno()}"
+        automl(f"run {pipe} --target y --models linear --trials 2 --seeds 1 --out runs/notes-y")
+    assert len(trials_in("runs/notes-y")) == 2
+
+
+def test_the_export_and_the_refit_of_such_a_run_keep_its_components(automl):
+    shutil.unpack_archive(Path(__file__).with_name("short-texts.zip"), ".")
+    automl("export runs/notes-y --output best.yaml")
+    automl("run best.yaml --data notes.csv --out again")
+    automl("refit runs/notes-y notes.csv --out refit")
+    for folder in ("again", "refit"):
+        assert any(isinstance(column, TextColumn) for column in load(folder).predictor_.schema.columns)
 
 
 def test_such_a_run_is_refused_only_for_what_differs(automl):

@@ -60,7 +60,7 @@ def stage_ends(epochs: int, stages: int) -> list[int]:
 class _Stage(Learner):
     """The newest block and the head. They read `below(x)`, which they cannot change."""
 
-    def __init__(self, network: "BoostResNet", below: Callable[[Tensor], Tensor]) -> None:
+    def __init__(self, network: BoostResNet, below: Callable[[Tensor], Tensor]) -> None:
         super().__init__()
         self.layers = nn.Sequential(network.blocks[-1], network.head)
         self._below, self._losses, self._rate = below, network.losses, network.params["stage_rate"]

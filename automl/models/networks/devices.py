@@ -51,7 +51,7 @@ class ReplayedStep:
     """
 
     def __init__(self, step: Callable[[Tensor], None]) -> None:
-        self._step = step
+        self._step, self._rows = step, torch.empty(0)
         self._replay: Callable[[], None] | None = None
 
     def __call__(self, rows: Tensor) -> None:

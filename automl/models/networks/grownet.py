@@ -53,7 +53,7 @@ class _WeakLearner(nn.Module):
 class FitStep(Learner):
     """The newest learner alone, regressed on the Newton step of those before it."""
 
-    def __init__(self, network: "GrowNet") -> None:
+    def __init__(self, network: GrowNet) -> None:
         super().__init__()
         self.newest, self._boost = network.learners[-1], network.boost.item()
         self._before = lambda x: network.through(x, len(network.learners) - 1)

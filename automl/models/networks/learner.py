@@ -13,10 +13,10 @@ class Examples(NamedTuple):
     y: Tensor  # (rows,) int64 classes or float32 values
     weight: Tensor | None
 
-    def map(self, change: Callable[[Tensor], Tensor]) -> "Examples":
+    def map(self, change: Callable[[Tensor], Tensor]) -> Examples:
         return Examples(change(self.x), change(self.y), None if self.weight is None else change(self.weight))
 
-    def take(self, index: Tensor) -> "Examples":
+    def take(self, index: Tensor) -> Examples:
         return self.map(lambda tensor: tensor.index_select(0, index))
 
     def mean(self, losses: Tensor) -> Tensor:

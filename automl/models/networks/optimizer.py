@@ -71,8 +71,7 @@ class Optimizer:
 
     def step(self, loss: Tensor) -> None:
         gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
-        with torch.no_grad():  # in torch 2.6, the zeros for an unused parameter require a gradient
-            torch.cat([gradient.reshape(-1) for gradient in gradients], out=self._gradient)
+        torch.cat([gradient.reshape(-1) for gradient in gradients], out=self._gradient)
         if self._max_norm:
             norm = self._gradient.dot(self._gradient).sqrt_()
             self._gradient.div_(norm.div_(self._max_norm).clamp_(min=1))

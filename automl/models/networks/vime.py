@@ -24,7 +24,7 @@ def corrupt(x: Tensor, chance: float) -> Tensor:
 class _Pretext(Learner):
     """Without labels: which cells changed, and what were they?"""
 
-    def __init__(self, network: "VIME") -> None:
+    def __init__(self, network: VIME) -> None:
         super().__init__()
         self.encoder, self._params = network.encoder, network.params
         self._embed = network.features.forward  # not a part: targets that are trained would collapse
