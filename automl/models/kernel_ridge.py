@@ -12,6 +12,7 @@ from automl.data.features.fold import inner_parts
 from automl.data.rows import Rows, Shape
 from automl.data.states import listed, nested, part, unlisted
 from automl.models.contract import Model, Params, State, Training
+from automl.models.decay import decay_in_place
 from automl.models.importance import stretched_embedding
 from automl.models.kernel_tuning import tune
 from automl.models.kernels import calibrate, squared_distances
@@ -20,7 +21,6 @@ from automl.models.ramps import Ramps
 from automl.models.sampling import sampled_rows
 
 _BLOCK_ROWS = 512
-_CACHED_CELLS = 16_000  # as many stay in the processor's cache from one operation to the next
 _NEAR_CENTRES = 8
 _SAMPLE_ROWS = 30_000  # of the shuffled rows: enough to tune and to calibrate
 _FEWEST_ROWS = 200
@@ -57,6 +57,10 @@ class KernelRidge(Model):
     plain_points: list[np.ndarray]  # the experts' without their ramps, which would be far larger to store
 
     length = "solves"
+
+    @classmethod
+    def warm_up(cls) -> None:
+        decay_in_place(np.empty(0), False)
 
     @classmethod
     def fit(cls, training: Training) -> Self:
@@ -190,13 +194,8 @@ def _blocks(points: np.ndarray) -> list[np.ndarray]:
 
 
 def _kernel(a: np.ndarray, b: np.ndarray, kind: str) -> np.ndarray:
-    """Laplace's exp(-d), or the smoother (1 + d) exp(-d) of Matérn."""
     values = squared_distances(a, b)
-    for chunk in np.array_split(values.reshape(-1), values.size // _CACHED_CELLS + 1):
-        distances = np.sqrt(chunk)
-        np.exp(np.negative(distances, out=chunk), out=chunk)
-        if kind == "matern":
-            chunk *= np.add(distances, 1, out=distances)
+    decay_in_place(values.reshape(-1), kind == "matern")
     return values
 
 

@@ -74,7 +74,10 @@ def walk(x: np.ndarray, total: np.ndarray, roots: np.ndarray, splits: Splits, le
 
 @numba.njit(cache=True, nogil=True)
 def sweep(x: np.ndarray, total: np.ndarray, roots: np.ndarray, splits: Splits, leaves: Leaves) -> None:
-    """For small trees and many rows. Every split is tried on all of a block, which vector instructions do."""
+    """For small trees and many rows. Every split is tried on all of a block, which vector instructions do.
+
+    A row moves by a step that may be 0, as stores under a condition are slow on some processors.
+    """
     children, feature, threshold, missing_right, set_bounds, sets = splits
     ends, output, value = leaves
     for first_row in range(0, len(total), _BLOCK_ROWS):
@@ -86,22 +89,22 @@ def sweep(x: np.ndarray, total: np.ndarray, roots: np.ndarray, splits: Splits, l
             node, last = np.int32(root), np.int32(root)
             while 0 <= node <= last:
                 column, limit, (left, right) = _index(feature[node]), threshold[node], children[node]
-                of_gap = right if missing_right[node] else left
+                to_left, to_right = np.int32(left - node), np.int32(right - node)
+                of_gap = to_right if missing_right[node] else to_left
                 for row in range(n_rows):
                     cell = columns[column, row]
-                    child = (right if cell > limit else left) if cell == cell else of_gap
-                    node_of[row] = child if node_of[row] == node else node_of[row]
+                    step = (to_right if cell > limit else to_left) if cell == cell else of_gap
+                    node_of[row] += step * (node_of[row] == node)
                 for word in range(
                     np.int32(set_bounds[node + 1] - set_bounds[node]) if len(set_bounds) else 0
                 ):
                     listed, first_code = sets[set_bounds[node] + word], np.float32(32 * word)
                     for row in range(n_rows):
                         place = columns[column, row] - first_code
-                        bit = (
-                            _index(1) << _index(np.int32(place)) if (place >= 0) & (place < 32) else _index(0)
-                        )
-                        is_listed = (node_of[row] == right) & (_index(listed & bit) != 0)
-                        node_of[row] = left if is_listed else node_of[row]
+                        code = _index(np.int32(min(_NO_CODE, abs(place))))
+                        bit = _index(listed >> (code & _index(31))) & _index(1)
+                        is_listed = (bit != 0) & (place >= 0) & (place < 32)
+                        node_of[row] += (left - right) * (is_listed & (node_of[row] == right))
                 node, last = np.int32(node + 1), max(last, left, right)
             for row in range(n_rows):
                 _add(total, first_row + row, ~node_of[row], ends, output, value)
