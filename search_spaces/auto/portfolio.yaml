@@ -50,21 +50,19 @@ portfolio:
   - {model: mlp, dropout: 0.05, embedding: pbld, embedding_width: 4, epochs: 30, scaling: robust, sigma: 0.2, tables: {rows: [0, 7999], classes: [3, null]}}
   - {model: lightgbm, tables: {rows: [8000, null], classes: [0, 0]}}
   - {model: kernel_ridge, bandwidth: 2.0, expert_rows: 700, kernel: laplace, mix_columns: true, ridge: 0.05, tuning_steps: 30, tables: {rows: [8000, null], classes: [0, 0]}}
-  - {model: mlp, weight_decay: 0.4, width: 128, tables: {rows: [8000, null], classes: [0, 0]}}
-  - {model: lightgbm, arithmetic: 8, crosses: 12, extra_trees: true, feature_fraction: 0.3, min_data_in_leaf: 8, neighbours: true, num_leaves: 48, target_encoding: true, unskew_target: true, tables: {rows: [8000, null], classes: [0, 0]}}
-  - {model: tabm, embedding: pbld, embedding_width: 4, epochs: 16, layers: 3, optimizer: muon, sigma: 0.5, width: 128, tables: {rows: [8000, null], classes: [0, 0]}}
-  - {model: lightgbm, feature_fraction: 0.3, max_bin: 1023, min_data_in_leaf: 4, num_leaves: 12, target_encoding: true, unskew_target: true, tables: {classes: [0, 0], rows: [8000, null]}}
   - {model: lightgbm, arithmetic: 24, extra_trees: true, feature_fraction: 0.6, lambda_l2: 0.05, learning_rate: 0.08, min_data_in_leaf: 3, num_leaves: 48, unskew_target: true, tables: {rows: [8000, null], classes: [0, 0]}}
-  - {model: kernel_ridge, bandwidth: 2.0, kernel: laplace, mix_columns: true, ridge: 0.05, tuning_steps: 30, tables: {rows: [8000, null], classes: [0, 0]}}
-  - {model: linear, crosses: 40, knots: 5, l2: 10.0, tables: {categorical: [3, null], classes: [0, 0], rows: [8000, null]}}
-  - {model: lightgbm, extra_trees: true, learning_rate: 0.07, linear_start: true, min_data_in_leaf: 4, tables: {rows: [8000, null], classes: [0, 0]}}
   - {model: kernel_ridge, bandwidth: 2.0, expert_rows: 1000, kernel: laplace, mix_columns: true, ramps: 8, ridge: 0.05, tuning_steps: 60, tables: {columns: [1, 60], rows: [8000, null], classes: [0, 0]}}
   - {model: mlp, crosses: 12, epochs: 12, neighbours: true, target_encoding: true, weight_decay: 0.4, width: 128, tables: {rows: [8000, null], classes: [0, 0]}}
+  - {model: lightgbm, feature_fraction: 0.3, max_bin: 1023, min_data_in_leaf: 4, num_leaves: 12, target_encoding: true, unskew_target: true, tables: {classes: [0, 0], rows: [8000, null]}}
+  - {model: lightgbm, extra_trees: true, learning_rate: 0.07, linear_start: true, min_data_in_leaf: 4, tables: {rows: [8000, null], classes: [0, 0]}}
+  - {model: tabm, embedding: pbld, embedding_width: 4, epochs: 16, layers: 3, optimizer: muon, sigma: 0.5, width: 128, tables: {rows: [8000, null], classes: [0, 0]}}
+  - {model: linear, crosses: 40, knots: 5, l2: 10.0, tables: {categorical: [3, null], classes: [0, 0], rows: [8000, null]}}
   - {model: tabm, embedding: none, epochs: 24, layers: 3, members: 8, optimizer: muon, scaling: robust, weight_decay: 0.2, width: 64, tables: {rows: [8000, null], classes: [0, 0]}}
-  - {model: kernel_ridge, bandwidth: 2.0, expert_rows: 1000, mix_columns: true, ramps: 16, ridge: 0.05, target_encoding: true, tuning_steps: 60, unskew_target: true, tables: {classes: [0, 0], columns: [1, 60], rows: [8000, null]}}
+  - {model: lightgbm, arithmetic: 8, crosses: 12, extra_trees: true, feature_fraction: 0.3, min_data_in_leaf: 8, neighbours: true, num_leaves: 48, target_encoding: true, unskew_target: true, tables: {rows: [8000, null], classes: [0, 0]}}
   - {model: mlp, optimizer: muon, weight_decay: 0.2, width: 128, tables: {rows: [8000, null], classes: [0, 0]}}
-  - {model: node_ple, embedding: periodic, embedding_width: 8, scaling: robust, sigma: 0.3, trees: 128, tables: {rows: [8000, null], classes: [0, 0]}}
-  - {model: mlp, activation: silu, embedding: pbld, embedding_width: 4, learning_rate: 0.006, optimizer: muon, sigma: 0.7, weight_decay: 0.3, width: 128, tables: {rows: [8000, null], classes: [0, 0]}}
+  - {model: kernel_ridge, bandwidth: 2.0, expert_rows: 1000, mix_columns: true, ramps: 16, ridge: 0.05, target_encoding: true, tuning_steps: 60, unskew_target: true, tables: {columns: [1, 60], classes: [0, 0], rows: [8000, null]}}
+  - {model: kernel_ridge, bandwidth: 2.0, expert_rows: 1000, mix_columns: true, ramps: 8, ridge: 0.05, tuning_steps: 60, unskew_target: true, tables: {columns: [1, 60], rows: [8000, null], classes: [0, 0]}}
+  - {model: lightgbm, crosses: 120, extra_trees: true, feature_fraction: 0.15, learning_rate: 0.05, num_leaves: 64, target_encoding: true, tables: {categorical: [3, null], classes: [0, 0], rows: [8000, null]}}
   - {model: lightgbm, tables: {rows: [8000, null], classes: [2, 2]}}
   - {model: mlp, weight_decay: 0.4, width: 128, tables: {rows: [8000, null], classes: [2, 2]}}
   - {model: lightgbm, crosses: 120, extra_trees: true, feature_fraction: 0.15, learning_rate: 0.05, num_leaves: 64, target_encoding: true, tables: {categorical: [3, null], classes: [2, 2], rows: [8000, null]}}
