@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -15,7 +16,7 @@ from automl.models.contract import Model, Params, State, Training
 from automl.models.decay import decay_in_place
 from automl.models.importance import stretched_embedding
 from automl.models.kernel_tuning import tune
-from automl.models.kernels import calibrate, squared_distances
+from automl.models.kernels import calibrate, squared_distances, squared_distances_to
 from automl.models.links import from_scores
 from automl.models.ramps import Ramps
 from automl.models.sampling import sampled_rows
@@ -36,9 +37,13 @@ class _Expert:
     coefficients: np.ndarray  # (n_rows, n_outputs)
 
     def predict(self, points: np.ndarray, kernel: str) -> np.ndarray:
-        return np.vstack(
-            [_kernel(block, self.points, kernel) @ self.coefficients for block in _blocks(points)]
+        return np.concatenate(
+            [_kernel(self._squares(block), kernel) @ self.coefficients for block in _blocks(points)]
         )
+
+    @cached_property
+    def _squares(self) -> Callable[[np.ndarray], np.ndarray]:
+        return squared_distances_to(self.points)
 
 
 @dataclass(frozen=True)
@@ -108,21 +113,24 @@ class KernelRidge(Model):
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         points = _placed(self.embedding.transform(x), self.ramps, self.projection)
-        home = np.concatenate(
-            [squared_distances(block, self.centres).argmin(axis=1) for block in _blocks(points)]
-        )
+        home = np.concatenate([self._to_centres(block).argmin(axis=1) for block in _blocks(points)])
         outputs = np.empty((len(x), len(self.intercept)))
-        for i in np.unique(home):
+        for i in set(home.tolist()):
             rows = np.flatnonzero(home == i)
             outputs[rows] = self.experts[i].predict(points[rows], self.kernel)
         return from_scores(self.slope * outputs + self.intercept, self.n_classes)
+
+    @cached_property
+    def _to_centres(self) -> Callable[[np.ndarray], np.ndarray]:
+        return squared_distances_to(self.centres)
 
     def state(self) -> State:
         arrays = {"centres": self.centres, "slope": self.slope, "intercept": self.intercept}
         arrays |= {} if self.projection is None else {"projection": self.projection}
         arrays |= nested("ramps", vars(self.ramps)) if self.ramps else {}
         points = self.plain_points or [expert.points for expert in self.experts]
-        experts = listed([vars(e) | {"points": own} for e, own in zip(self.experts, points, strict=True)])
+        pairs = zip(self.experts, points, strict=True)
+        experts = listed([{"points": own, "coefficients": expert.coefficients} for expert, own in pairs])
         return arrays | nested("embedding", self.embedding.state()) | nested("experts", experts)
 
     @classmethod
@@ -190,20 +198,20 @@ def _regions(
 
 
 def _blocks(points: np.ndarray) -> list[np.ndarray]:
-    return np.split(points, range(_BLOCK_ROWS, len(points), _BLOCK_ROWS))
+    return [points[start : start + _BLOCK_ROWS] for start in range(0, len(points) or 1, _BLOCK_ROWS)]
 
 
-def _kernel(a: np.ndarray, b: np.ndarray, kind: str) -> np.ndarray:
-    values = squared_distances(a, b)
-    decay_in_place(values.reshape(-1), kind == "matern")
-    return values
+def _kernel(squares: np.ndarray, kind: str) -> np.ndarray:
+    """It overwrites the squared distances."""
+    decay_in_place(squares.reshape(-1), kind == "matern")
+    return squares
 
 
 def _solve(
     points: np.ndarray, targets: np.ndarray, rows: Rows, ridge: float, training: Training
 ) -> tuple[_Expert, np.ndarray]:
     """The expert and, for classes, its output for each row had it not seen that row or its group."""
-    system = _kernel(points, points, training.params["kernel"])
+    system = _kernel(squared_distances(points, points), training.params["kernel"])
     system[np.diag_indices(len(points))] = 1 + ridge / (1 if rows.weight is None else rows.weight)
     factor = linalg.cholesky(system.T, lower=True, overwrite_a=True, check_finite=False)
     coefficients = np.ascontiguousarray(linalg.cho_solve((factor, True), targets, check_finite=False))

@@ -1,5 +1,8 @@
 """What the kernel models share: distances, and the way from their outputs to probabilities."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from automl.data.rows import Rows
@@ -7,10 +10,20 @@ from automl.models.links import from_scores
 
 
 def squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return squared_distances_to(b)(a)
+
+
+def squared_distances_to(points: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """For points that are asked about often, as setting them up takes far longer than a row."""
     # In double precision: a small penalty makes large coefficients that nearly cancel.
-    left, right = np.ones((len(a), a.shape[1] + 2)), np.ones((len(b), b.shape[1] + 2))
-    left[:, :-2], right[:, :-2] = a, -2 * b
-    left[:, -2], right[:, -1] = (np.einsum("ij,ij->i", each, each, dtype=np.float64) for each in (a, b))
+    right = np.ones((len(points), points.shape[1] + 2))
+    right[:, :-2], right[:, -1] = -2 * points, np.einsum("ij,ij->i", points, points, dtype=np.float64)
+    return partial(_squared_distances, right=right)
+
+
+def _squared_distances(rows: np.ndarray, right: np.ndarray) -> np.ndarray:
+    left = np.ones((len(rows), right.shape[1]))
+    left[:, :-2], left[:, -2] = rows, np.einsum("ij,ij->i", rows, rows, dtype=np.float64)
     squares = left @ right.T
     return np.abs(squares, out=squares)  # rounding can take a zero below 0
 

@@ -42,6 +42,7 @@ class PiecewiseLinearEmbedding(nn.Module):
     starts: Tensor
     spans: Tensor
     first_rows: Tensor
+    _frozen_tables: tuple[Tensor, Tensor] | None = None
 
     def __init__(self, n_features: int, n_bins: int = 48, width: int = 8, *, residual: bool = False) -> None:
         super().__init__()
@@ -84,14 +85,23 @@ class PiecewiseLinearEmbedding(nn.Module):
         rows = bins.sub_(1).clamp_(min=0).add_(self.first_rows).T.flatten()
         starts, spans = (edge.view(-1).index_select(0, rows) for edge in (self.starts, self.spans))
         shares = (x.flatten() - starts) / spans
+        tables = self._frozen_tables or self._tables()
+        levels, rises = (table.index_select(0, rows) for table in tables)
+        return torch.addcmul(levels, rises, shares[:, None]).view(*x.shape, self.width)
+
+    @torch.no_grad()
+    def freeze(self) -> None:
+        """For weights that will neither change nor move: their running sums cost more than a few rows do."""
+        self._frozen_tables = self._tables()
+
+    def _tables(self) -> tuple[Tensor, Tensor]:
         rises: Tensor = self.weight
         levels = rises.cumsum(1) - rises + self.bias  # at the bins' starts
         if self.slope is not None:
             used = self.starts < torch.finfo(self.starts.dtype).max
             levels = torch.addcmul(levels, (self.starts * used)[..., None], self.slope)
             rises = torch.addcmul(rises, self.spans[..., None], self.slope)
-        levels, rises = (table.flatten(0, 1).index_select(0, rows) for table in (levels, rises))
-        return torch.addcmul(levels, rises, shares[:, None]).view(*x.shape, self.width)
+        return levels.flatten(0, 1), rises.flatten(0, 1)
 
 
 class PeriodicEmbedding(nn.Module):

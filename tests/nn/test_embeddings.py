@@ -124,3 +124,12 @@ def test_a_start_as_waves_is_a_cosine_of_the_bin_s_number():
     assert 0.99 < waves.abs().max() < 1.001
     neighbours, middle = waves[:-2] + waves[2:], waves[1:-1]  # in a cosine, these are proportional
     assert_close(neighbours, middle * (neighbours * middle).sum(0) / middle.square().sum(0))
+
+
+@pytest.mark.parametrize("residual", [False, True])
+def test_freezing_changes_no_output(residual):
+    embedding, x = PiecewiseLinearEmbedding(3, 5, 4, residual=residual), torch.randn(20, 3)
+    embedding.start_as_waves(1.0)
+    before = embedding(x)
+    embedding.freeze()
+    assert torch.equal(embedding(x), before)

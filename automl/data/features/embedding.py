@@ -43,7 +43,8 @@ class Embedding:
         numbers = np.isnan(self.level)
         points = np.empty((len(x), len(numbers)), dtype=np.float32)
         points[:, numbers] = self.scaler.transform(x[:, self.column[numbers]])
-        points[:, ~numbers] = np.nan_to_num(x[:, self.column[~numbers]], nan=-1) == self.level[~numbers]
+        if not numbers.all():  # fmax gives a missing category the code -1
+            points[:, ~numbers] = np.fmax(x[:, self.column[~numbers]], -1) == self.level[~numbers]
         return points * self.stretch
 
     def state(self) -> State:

@@ -42,6 +42,7 @@ class _Reference:
         counts = _COUNTS if self.totals.shape[1] - 1 <= _MANY_CLASSES else _COUNTS_FOR_MANY_CLASSES
         columns = np.full((len(queries), len(counts), self.totals.shape[1]), np.nan, dtype=np.float32)
         ranks = np.arange(min(counts[-1], len(self.points))) + 1
+        is_counted = np.greater_equal.outer(counts, ranks)
         slack = _SLACK_PER_AXIS * max(self.points.shape[1] - 2, 0)
         for start in range(0, len(queries) if len(ranks) else 0, _BLOCK_ROWS):  # the earliest rows have none
             tick()
@@ -49,9 +50,9 @@ class _Reference:
             distances, nearest = self._tree.query(queries[block], ranks, eps=slack)
             # The offset keeps an exact repeat from taking all the weight.
             closeness = 1 / (distances + 0.05 * distances[:, -1:] + 1e-6)
-            for i, count in enumerate(counts):
-                sums = np.einsum("rk,rkt->rt", closeness[:, :count], self.totals[nearest[:, :count]])
-                columns[block, i] = np.hstack([np.log(sums[:, :1]), sums[:, 1:] / sums[:, :1]])
+            sums = closeness[:, None] * is_counted @ self.totals[nearest]  # (rows, counts, totals)
+            columns[block] = sums / sums[..., :1]
+            columns[block, :, 0] = np.log(sums[..., 0])
         return columns.reshape(len(queries), -1)
 
 

@@ -30,7 +30,8 @@ class Scaler:
 
     def transform(self, x: np.ndarray) -> np.ndarray:
         """Near-linear around the median and bounded in the tails. A missing value becomes 0."""
-        z = np.nan_to_num((x - self.centre) / self.spread, copy=False)
+        z = (x - self.centre) / self.spread
+        z[~np.isfinite(z)] = 0
         return (z / np.sqrt(1 + (z / _LIMIT) ** 2)).astype(np.float32)
 
     def state(self) -> State:

@@ -28,7 +28,7 @@ class _Table:
 
     @classmethod
     def fit(cls, fold: Fold, columns: tuple[int, ...]) -> tuple[Self, np.ndarray]:
-        keys, ids = np.unique(_hash(fold.rows.x[:, columns]), return_inverse=True)
+        keys, ids = np.unique(_hash(_bits(fold.rows.x[:, columns])), return_inverse=True)
 
         def compute(split: Split) -> np.ndarray:
             totals = fold.totals(ids, len(keys), split.train)
@@ -39,9 +39,9 @@ class _Table:
             compute
         )
 
-    def look_up(self, x: np.ndarray) -> np.ndarray:
-        keys = _hash(x[:, self.columns])
-        place = np.searchsorted(self.keys, keys)
+    def look_up(self, bits: np.ndarray) -> np.ndarray:
+        keys = _hash(bits[self.columns])
+        place = self.keys.searchsorted(keys)
         return self.statistics[np.where(self.keys.take(place, mode="clip") == keys, place, -1)]
 
 
@@ -68,7 +68,8 @@ class TargetEncoding(Generator):
         return [int(table.columns[0]) for table in self.tables if len(table.columns) == 1]
 
     def transform(self, x: np.ndarray) -> np.ndarray:
-        return side_by_side([table.look_up(x) for table in self.tables], len(x))
+        bits = _bits(x)
+        return side_by_side([table.look_up(bits) for table in self.tables], len(x))
 
     def state(self) -> State:
         return listed([vars(table) for table in self.tables])
@@ -97,15 +98,20 @@ class Crosses(TargetEncoding):
         ]
 
 
-def _hash(values: np.ndarray) -> np.ndarray:
-    """A 64-bit key per row. Missing is a value of its own."""
-    canonical = np.where(np.isnan(values), np.inf, values + 0.0).astype(
-        np.float32
-    )  # adding 0 turns -0 into 0
-    keys = np.zeros(len(values), dtype=np.uint64)
-    for bits in canonical.view(np.uint32).T:
-        keys = (keys ^ bits) * _HASH_FACTOR
-        keys ^= keys >> np.uint64(32)
+def _bits(values: np.ndarray) -> np.ndarray:
+    """(n_columns, n_rows), the same for equal values. Missing becomes infinity, and -0 becomes 0."""
+    canonical = np.fmin(values, np.inf, dtype=np.float32)
+    canonical += 0
+    return canonical.view(np.uint32).T
+
+
+def _hash(bits: np.ndarray) -> np.ndarray:
+    """A 64-bit key per row."""
+    keys = np.zeros(bits.shape[1], dtype=np.uint64)
+    for column in bits:
+        keys ^= column
+        keys *= _HASH_FACTOR
+        keys ^= keys >> 32
     return keys
 
 

@@ -93,6 +93,10 @@ class Features(nn.Module):
             if self._params["bin_waves"]:
                 self.numbers.start_as_waves(self._params["bin_waves"])
 
+    def freeze(self) -> None:
+        if isinstance(self.numbers, PiecewiseLinearEmbedding):
+            self.numbers.freeze()
+
     def forward(self, x: Tensor) -> Tensor:
         numbers, flags, few, many = x.split_with_sizes(self.sections, 1)
         parts = [self.numbers(numbers).flatten(1) if self.numbers else numbers, flags]

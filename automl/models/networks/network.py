@@ -141,7 +141,7 @@ class Network(Learner, Model):
         return Examples(self.inputs(rows.x, pause), y, weight)
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        chunks = np.split(x, range(_PREDICTED_ROWS, len(x), _PREDICTED_ROWS))
+        chunks = (x[start : start + _PREDICTED_ROWS] for start in range(0, len(x) or 1, _PREDICTED_ROWS))
         return np.concatenate([self.predict_inputs(self.inputs(chunk)) for chunk in chunks])
 
     def predict_inputs(self, x: Tensor | None) -> np.ndarray:
@@ -166,6 +166,7 @@ class Network(Learner, Model):
         with seeded(0):
             network = cls(InputStage(part("inputs", state), params["scaling"]), shape, params)
             network.load({name: torch.tensor(array) for name, array in part("weights", state).items()})
+        network.features.freeze()
         return network.eval()
 
     def load(self, weights: dict[str, Tensor]) -> None:
