@@ -4,8 +4,8 @@
 
 FOLDER holds Parquet files and a manifest.json that lists each one's name, file, target and task. Every fit
 runs in a fresh process, and its time includes its imports. The loss is log loss or RMSE. A peer's result that
-is already in the log is reused. PEER_PYTHON names the interpreter that has the peers installed. The systems
-are those of race_entry.py.
+is already in the log is reused, and one that fails is left out of that table. PEER_PYTHON names the
+interpreter that has the peers installed. The systems are those of race_entry.py.
 """
 
 import json
@@ -53,7 +53,7 @@ def geometric_mean(ratios: pd.Series) -> float:
 
 
 def print_standings(results: pd.DataFrame, entrants: list[str], cases: list[str]) -> None:
-    losses = by_table(results, cases)[entrants]
+    losses = by_table(results, cases).reindex(columns=entrants)
     print(losses.to_string(float_format="%.5g"))
     peers = [entrant for entrant in entrants if not entrant.startswith("automl:")]
     for ours in [entrant for entrant in entrants if entrant not in peers] if peers else []:
@@ -83,7 +83,13 @@ def main(folder: Path, log: Path, entrants: list[str], cases: list[str]) -> None
         for entrant in entrants:
             if entrant.startswith("automl:") or (entrant, case) not in known:
                 table = pd.read_parquet(folder / entry["file"])
-                measured = race_once(entrant, table, entry["target"], entry["task"], int(split or 0))
+                try:
+                    measured = race_once(entrant, table, entry["target"], entry["task"], int(split or 0))
+                except subprocess.CalledProcessError:
+                    if entrant.startswith("automl:"):
+                        raise
+                    print(f"{entrant} gave no predictor on {case}.", file=sys.stderr)
+                    continue
                 results.append({"entrant": entrant, "case": case} | measured)
                 with log.open("a") as lines:
                     print(json.dumps(results[-1]), file=lines)
